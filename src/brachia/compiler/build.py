@@ -22,6 +22,7 @@ from brachia.compiler.constraints import Constraints
 from brachia.compiler.fluid import fluid_shapes
 from brachia.compiler.geometry import Placement, compile_geometry
 from brachia.compiler.gimbals import find_gimbals, gimbal_warning
+from brachia.compiler.hinged import without_hinged_pairs
 from brachia.compiler.keyframes import compile_keyframes
 from brachia.compiler.lines import LinearLengths
 from brachia.compiler.mass import mass_properties
@@ -145,9 +146,10 @@ def _geometry(spec: Spec, tree: Tree, assets: Assets, warnings: list[str]) -> An
         placements += [Placement(body, b, link, tree.X_LB[b] @ placement(g)) for g in body.geoms]
     static = [link["last_dof"] < 0 for link in tree.links]
     keep = touched_geoms(spec)
-    return compile_geometry(
+    geometry = compile_geometry(
         spec, tree.geoms.elements, placements, parents, static, assets, warnings, keep=keep
     )
+    return geometry and without_hinged_pairs(geometry, table(rows.Link, tree.links))
 
 
 def _tables(

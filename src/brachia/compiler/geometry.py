@@ -133,6 +133,7 @@ def compile_geometry(
         pairs=_pair_table(rows, listed, named),
         sweep=census.listed is None,
         excluded=excluded,
+        apart=np.zeros(0, np.int64),
         pairings=tuple(census.pairings),
         materials=table(Material, (material(geoms[row["geom"]]) for row in rows)),
         pair_materials=table(Material, map(material, [*map(named.get, listed), None])),

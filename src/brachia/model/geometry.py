@@ -151,6 +151,7 @@ class Geometry:
     pairs: np.ndarray  # of ShapePair, by ascending key
     sweep: bool  # the pairs are too many to list: `pairs` holds only those declared by name
     excluded: np.ndarray  # ascending keys of pairs of bodies
+    apart: np.ndarray  # keys of pairs of shapes that their joints never let meet
     pairings: tuple[tuple[int, int], ...]  # the kinds that can meet, the lower first
     max_contacts: int
     materials: np.ndarray  # of Material, for each shape

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from brachia.engine.collision.clipping import clip_outlines
 from brachia.engine.collision.features import box_face, to_shape
 from brachia.engine.collision.manifolds import (
-    clip_outlines,
     least_distance,
     passes_flush,
     reduce,

@@ -155,7 +155,7 @@ def _consider(collider: Collider, i: int, j: int) -> None:
     if (
         may_collide(a, b)
         and not _contains(collider.excluded, pair_key(min(a.body, b.body), max(a.body, b.body)))
-        and not _contains(collider.declared, key)
+        and not _contains(collider.unswept, key)
     ):
         one, two = (low, high) if a.kind <= b.kind else (high, low)
         _note(collider, key, -1 - (one * len(collider.shapes) + two))

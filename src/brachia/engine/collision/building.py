@@ -52,7 +52,7 @@ _ROUTINES: dict[tuple[int, int], Stage] = {
 
 def build_collider(geometry: Geometry, width: int = 1) -> Instance:
     """A `Collider` for one world. Set each shape's `X_WG` and `travel`, then run the phases."""
-    corners = 2 * int(np.max(geometry.faces["corner_count"], initial=RIM_POINTS)) + 8
+    corners = int(np.max(geometry.faces["corner_count"], initial=RIM_POINTS))
     collider = Instance(
         Collider,
         width,
@@ -68,10 +68,10 @@ def build_collider(geometry: Geometry, width: int = 1) -> Instance:
         faces=geometry.faces,
         corners=geometry.corners,
         seeds=geometry.seeds,
-        points=corners + int(geometry.shapes["vertex_count"].max()) + 2,
+        points=2 * corners + int(geometry.shapes["vertex_count"].max()) + 10,
         outline1=corners,
         outline2=corners,
-        clipped=corners,
+        ring=3 * corners,
         general=Program([]),
         separate=Program([]),
         sweep=Program([]),
@@ -151,6 +151,7 @@ def _add_sweep(collider: Instance, geometry: Geometry) -> None:
     is_plane = geometry.shapes["kind"] == PLANE
     collider.sweep = _program(sweep, collider)
     collider.planes = np.flatnonzero(is_plane).astype(np.int64)
-    collider.excluded, collider.declared = geometry.excluded, geometry.pairs["key"].copy()
+    collider.excluded = geometry.excluded
+    collider.unswept = np.union1d(geometry.pairs["key"], geometry.apart)
     collider.along_axis = int((~is_plane).sum())
     collider.along_axis["index"] = np.flatnonzero(~is_plane)

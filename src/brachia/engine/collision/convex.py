@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import math
 
+from brachia.engine.collision.clipping import clip_outlines, prefers_first
 from brachia.engine.collision.features import feature, support, to_shape, top_face
 from brachia.engine.collision.manifolds import (
-    clip_outlines,
     has_area,
     least_distance,
     passes_flush,
-    prefers_first,
     reduce,
     rolls_on,
     slack,

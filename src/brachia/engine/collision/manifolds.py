@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 
-from brachia.engine.collision.records import FLUSH, TIE, Collider, ContactPoint, offer
-from brachia.kernel import Array, formula, kernel, span
+from brachia.engine.collision.records import FLUSH, TIE, Collider, ContactPoint
+from brachia.kernel import formula, kernel, span
 from brachia.kernel.functions import maximum, minimum, sqrt
-from brachia.kernel.vectors import ZERO, Vec3, cross, dot, norm, normalized
+from brachia.kernel.vectors import ZERO, Vec3, cross, dot, norm
 from brachia.model.geometry import Shape
 
 _BETTER = 1.0 + 1e-4  # a later point must beat an earlier one by this factor, not by rounding
@@ -38,74 +38,6 @@ def rolls_on(separation: float, cosine: float, distance: float, travel: float) -
     """
     slope = sqrt(maximum(1.0 - cosine * cosine, 0.0))
     return (abs(separation) <= FLUSH) & (cosine > 0.9) & (distance - separation < travel * slope)
-
-
-@formula
-def prefers_first(facing1: Vec3, facing2: Vec3, normal: Vec3) -> bool:
-    """Whether the first shape's face is the one to measure from. What is no face has no normal."""
-    return dot(facing1, normal) + 1e-14 >= -dot(facing2, normal)
-
-
-@kernel
-def clip_outlines(
-    collider: Collider, count1: int, facing1: Vec3, count2: int, facing2: Vec3, normal: Vec3
-) -> None:
-    """Offer the corners of what the two outlines share. At least one of them is a face."""
-    first, second = span(collider.outline1, 0, count1), span(collider.outline2, 0, count2)
-    if prefers_first(facing1, facing2, normal):
-        _clip(collider, first, facing1, second, normal)
-    else:
-        _clip(collider, second, facing2, first, normal)
-
-
-@kernel(inline=False)
-def _clip(
-    collider: Collider, window: Array[Vec3], facing: Vec3, subject: Array[Vec3], normal: Vec3
-) -> None:
-    """Offer the corners of what a face and a feature of the other shape share, seen along normal.
-
-    The face `window` has the outward normal `facing`. `subject` is a point, a segment or a polygon,
-    and one of the collider's outlines. This is Sutherland and Hodgman's clipping (1974).
-    """
-    count, room = len(subject), len(collider.clipped)
-    points, spare = span(subject, 0, room), collider.clipped
-    toward = normal * math.copysign(1.0, dot(facing, normal))  # from the window to the subject
-    start = window[len(window) - 1]
-    for end in window:
-        if count == 0:
-            return
-        outward = normalized(cross(end - start, toward))
-        kept, last = 0, points[count - 1]
-        was = dot(last - start, outward)
-        for k in range(count):
-            point = points[k]
-            now = dot(point - start, outward)
-            if _crosses(was, now) and (k > 0 or count > 2) and kept < room:
-                spare[kept] = last + (point - last) * (was / (was - now))
-                kept += 1
-            if now <= TIE and kept < room:
-                spare[kept] = point
-                kept += 1
-            last, was = point, now
-        points, spare, count, start = spare, points, kept, end
-    for k in range(count):
-        _offer_over(collider, points[k], start, facing, toward, normal)
-
-
-@formula
-def _crosses(was: float, now: float) -> bool:
-    """A corner on the border is its own crossing."""
-    return (minimum(was, now) < -TIE) & (maximum(was, now) > TIE)
-
-
-@formula
-def _offer_over(
-    collider: Collider, point: Vec3, on_face: Vec3, facing: Vec3, toward: Vec3, normal: Vec3
-) -> None:
-    """Offer a point that lies over a face. Only the point's shape can have a radius."""
-    radius = collider.first[0].radius + collider.second[0].radius
-    distance = dot(point - on_face, facing) / dot(toward, facing) - radius
-    offer(collider, point - toward * (radius + 0.5 * distance), normal, distance)
 
 
 @kernel

@@ -39,6 +39,14 @@ class ContactPoint(Record):
     distance: Real
 
 
+class Corner(Record):
+    """Of a polygon that is being clipped."""
+
+    point: Vec3
+    next: int
+    previous: int
+
+
 class Difference(Record):
     """A point of the Minkowski difference of two shapes, and the first shape's share in it."""
 
@@ -156,7 +164,7 @@ class Collider(Record):
     # polygons to clip
     outline1: Array[Vec3]
     outline2: Array[Vec3]
-    clipped: Array[Vec3]
+    ring: Array[Corner]
 
     # the broad phase
     candidates: Array[Candidate]  # by ascending key
@@ -176,7 +184,7 @@ class Collider(Record):
     sweep: Calls
     planes: Array[int]
     excluded: Array[int]
-    declared: Array[int]  # the keys of the listed pairs
+    unswept: Array[int]  # the keys of the pairs that are listed, or can never meet
     axis: int
     along_axis: Array[Start]
 
