@@ -17,12 +17,10 @@ from brachia.engine.dynamics.rnea import centre_of
 from brachia.engine.world import RUNNING, World, frame_pose, origin, put, quaternion_at, vector_at
 from brachia.kernel import (
     Array,
-    Calls,
     Real,
     Record,
     formula,
     kernel,
-    run_all,
     select,
     span,
     stage,
@@ -49,8 +47,7 @@ class Sensors(Record):
     values: Array[Real]  # scratch, laid out as the world's readings
     members: Array[int]  # the actuators on tendons
     loads: Array[Load]
-    refactor: Calls  # factors the mass matrix with nothing implicit, and completes tau
-    ddq: Array[Real]
+    ddq: Array[Real]  # that the step's forces give, not its implicit average
 
 
 @kernel
@@ -158,16 +155,18 @@ def report_motion(group: Sensors, sensor: kinds.Sensor, X_RF: Pose, V: Spatial) 
 
 
 @stage
-def sense_accelerations(group: Sensors) -> None:
-    """Accelerations less gravity, and the wrench that a site's body gets from its parent.
-
-    They read the acceleration that this step's forces give, not its implicit average.
-    """
+def solve_explicitly(group: Sensors) -> None:
+    """Set the group's ddq, from a factor with nothing implicit and a complete tau."""
     w = group.world
-    run_all(group.refactor)
     for i in range(len(w.dofs)):
         group.ddq[i] = w.tau[i] + w.constraint_force[i]
     solve(w, w.dofs_reversed, group.ddq)
+
+
+@stage
+def sense_accelerations(group: Sensors) -> None:
+    """Accelerations less gravity, and the wrench that a site's body gets from its parent."""
+    w = group.world
     accelerate(w, group.ddq)
     for sensor in group.sensors:
         frame = w.frames[sensor.target]

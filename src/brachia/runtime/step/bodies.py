@@ -112,9 +112,14 @@ class Bodies:
             calls.append(gimbals.regularise_gimbals(group))
         return calls + space.acceleration(couplings=couplings)
 
+    @property
+    def lone_links(self) -> np.ndarray:
+        """The free ones without children, whose gyroscopic force may be taken implicitly."""
+        links = self.space.model.tables.links
+        return np.setdiff1d(np.flatnonzero(links["kind"] == tables.FREE), links["parent"])
+
     def _gyroscopic(self, least_turn: float) -> list[Bound]:
-        space, links = self.space, self.space.model.tables.links
-        lone = np.setdiff1d(np.flatnonzero(links["kind"] == tables.FREE), links["parent"])
+        space, links, lone = self.space, self.space.model.tables.links, self.lone_links
         if not len(lone):
             return []
         lifted = not least_turn and np.isin(lone, space.model.tables.drag_ellipsoids["link"]).any()

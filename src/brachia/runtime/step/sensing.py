@@ -51,8 +51,10 @@ class Sensing:
         if len(self._among(_WRENCHES)) or len(self._among(_ACCELERATIONS, on_rod=True)):
             space.world.external = len(space.model.bodies)
 
-    def stages(self, detection: Instance | None, constraints: Constraints, rods: Any) -> Stages:
-        """Their share of a step. The accelerometers overwrite the factor of the mass matrix."""
+    def stages(
+        self, detection: Instance | None, constraints: Constraints, rods: Any, *, explicit: bool
+    ) -> Stages:
+        """Their share of a step. Unless its ddq is `explicit`, accelerometers factor M afresh."""
         if not len(self.rows):
             return {}
         late = np.isin(self.rows["kind"], _LATE)
@@ -80,7 +82,7 @@ class Sensing:
                 *self._calls(sensors.sense_vectors, _DRIVES),
                 *self._contacts(detection),
                 *self._limit_forces(constraints),
-                *self._accelerations(),
+                *self._accelerations(explicit),
                 *self._rod_loads(rods),
                 *late_reports,
             ],
@@ -120,16 +122,19 @@ class Sensing:
         )
         return [*reports, histories.read_histories(group)], [histories.push_histories(group)]
 
-    def _accelerations(self) -> list[Bound]:
+    def _accelerations(self, explicit: bool) -> list[Bound]:
         rows, carried = self._among(_ACCELERATIONS), any(r.carried for r in self.space.model.rods)
         if not len(rows) and not (carried and len(self._among(_ACCELERATIONS, on_rod=True))):
             return []
         space, group = self.space, self._group(rows)
+        if explicit:
+            group.ddq = space.world.ddq
+            return [sensors.sense_accelerations(group)]
         plain = space.calls(passive.clear_implicit_terms) + space.factorisation()
         if not space.world.coupled:
             plain += space.calls(rnea.subtract_wrenches)
-        group.refactor, group.ddq = Program(plain), space.model.nv
-        return [sensors.sense_accelerations(group)]
+        group.ddq = space.model.nv
+        return [*plain, sensors.solve_explicitly(group), sensors.sense_accelerations(group)]
 
     def _rod_motion(self, rods: Any) -> list[Bound]:
         if not len(rows := self._among(_FRAMES, on_rod=True)):

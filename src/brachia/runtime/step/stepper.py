@@ -73,7 +73,12 @@ class Stepper:
                 adhesion_stages(space, cells),
                 self.actuation.stages(),
                 self.collision.stages(),
-                self.sensing.stages(self.collision.detection, self.constraints, self.rods),
+                self.sensing.stages(
+                    self.collision.detection,
+                    self.constraints,
+                    self.rods,
+                    explicit=self._is_explicit(),
+                ),
                 self.sampling.stages(self.actuation),
                 self.constraints.stages(),
             )
@@ -137,6 +142,12 @@ class Stepper:
         owners |= {"gearboxes": self.gearing.record, "supplies": self.actuation.bus}
         owners |= {"materials": self.constraints.surfaces}
         return getattr(owners.get(array, self.space.world), array)[row : row + 1][column]
+
+    def _is_explicit(self) -> bool:
+        """Whether a step's ddq is just what its forces give, with nothing taken implicitly."""
+        tables = self.space.model.tables
+        parts = tables.gimbals, self.bodies.lone_links, self.gearing.acting
+        return not (self.space.world.damping_step or self.rods or any(map(len, parts)))
 
     def _rods(self, loads: Sequence[Push | Payload], cells: Sequence[Cell]) -> Any:
         if not self.space.model.rods:
