@@ -7,9 +7,6 @@ from scenes import loose, scene
 
 import brachia as br
 from benchmarks import models
-from brachia.engine.constraints import newton
-from brachia.kernel import Program
-from brachia.runtime.step import solver
 
 pytestmark = pytest.mark.filterwarnings("ignore:The impulse solver missed")
 
@@ -71,11 +68,11 @@ def test_what_collision_remembers_changes_no_result(make):
     assert len(sim.contacts)
 
 
-def test_the_articulated_body_solve_agrees_with_the_factorisation(monkeypatch):
+def test_the_articulated_body_solve_agrees_with_the_factorisation():
     model = from_mjcf(models.quadruped())
     sim = br.Simulation(model)
-    monkeypatch.setattr(solver, "_MOST_TREES", 0)
     by_islands, touching = br.Simulation(model), 0
+    by_islands.stepper.constraints.record.stages.islands.bound[0].keep.tiling.can_articulate = False
     sim.set_state(thrown(model, 1)[0])
     for _ in range(700):
         by_islands.set_state(sim.get_state())
@@ -115,5 +112,5 @@ def test_a_rows_compliance_is_in_series_with_its_inverse_mass(compliance):
     constraints = sim._steppers[0].constraints.record
     problem, row = constraints.problem, constraints.problem.joint_pool[0]
     row["compliance"], problem.guessed, problem.change[:] = compliance, 1.0, 0.0
-    Program([newton.solve(problem)])()
+    constraints.stages.islands()
     assert row["impulse"] == pytest.approx(9.81e-3 / (0.5 + compliance), rel=1e-9)

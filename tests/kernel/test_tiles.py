@@ -53,7 +53,7 @@ def factor_and_solve(system: System) -> None:
     for edge in system.edges:
         block_lu.connect(A, edge.i, edge.j)
     block_lu.analyse(A)
-    block_lu.set_zero(A)
+    block_lu.set_zero(A, 0)
     for number in system.numbers:
         block_lu.add(A, number.row, number.column, number.value)
     if len(system.edges):

@@ -24,14 +24,14 @@ def cores() -> int:
 
 
 @contextlib.contextmanager
-def compiling_ahead(stages: Sequence[Stage], width: int) -> Iterator[None]:
-    """Share the compilation of slow stages, given in the order in which the block needs them.
+def compiling_ahead(stages: Sequence[tuple[Stage, int]]) -> Iterator[None]:
+    """Share the compilation of slow stages at their widths, in the order that the block needs.
 
     The second process works from the last to the first, and ends with the block.
     """
-    missing = [each for each in reversed(stages) if each.is_missing(width)]
+    missing = [(each, width) for each, width in reversed(stages) if each.is_missing(width)]
     worthwhile = len(missing) > 1 and cores() > 1 and cache.is_writable()
-    process = _start(missing, width) if worthwhile else None
+    process = _start(missing) if worthwhile else None
     try:
         yield
     finally:
@@ -40,13 +40,13 @@ def compiling_ahead(stages: Sequence[Stage], width: int) -> Iterator[None]:
                 process.kill()
 
 
-def _start(stages: Sequence[Stage], width: int) -> subprocess.Popen[bytes] | None:
+def _start(stages: Sequence[tuple[Stage, int]]) -> subprocess.Popen[bytes] | None:
     if not sys.executable or getattr(sys, "frozen", False):  # there is no interpreter to start
         return None
-    names = [f"{each.function.__module__}:{each.function.__name__}" for each in stages]
+    names = [f"{each.function.__module__}:{each.function.__name__}:{w}" for each, w in stages]
     try:
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, str(width), *names],
+            [sys.executable, "-P", "-m", __name__, *names],
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
@@ -61,12 +61,12 @@ def _end_with_parent() -> None:
     os._exit(0)
 
 
-def _main(width: str, *names: str) -> None:
+def _main(*names: str) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     if hasattr(os, "nice"):
         os.nice(19)  # take only a core that is idle
     gc.set_threshold(200_000)
-    for module, name in (each.split(":") for each in names):
+    for module, name, width in (each.split(":") for each in names):
         getattr(importlib.import_module(module), name).address(int(width))
 
 

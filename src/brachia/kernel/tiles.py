@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from llvmlite import ir
@@ -11,7 +11,20 @@ from numba.core import types
 from numba.core.datamodel import register_default
 
 from brachia.kernel import records
-from brachia.kernel.symbols import DOUBLE, LANES, VECTOR, Symbol, TracedModel, converted, lane
+from brachia.kernel.functions import maximum
+from brachia.kernel.symbols import (
+    DOUBLE,
+    INTEGER,
+    LANES,
+    VECTOR,
+    Symbol,
+    TracedModel,
+    converted,
+    lane,
+    lanes_type,
+    llvm_type,
+    value_of,
+)
 from brachia.kernel.tracing import TracedType, emitter, formula
 from brachia.kernel.values import Real, Value, ValueType, Wide
 
@@ -67,6 +80,22 @@ def numbers(tiles: records.Array[Tile], count: int) -> records.Array[float]:
     whole: Any = tiles
     flat: Any = records.ArraySymbol(records.ArrayType(types.float64), whole.pointer, count)
     return flat
+
+
+def fields_in_tiles(record: Any, first: str, count: int) -> records.Array[Tile]:
+    """The numbers of one world's record from a field on, as some tiles. For use in formulas."""
+    tiles: Any = records.ArraySymbol(records.ArrayType(lanes_type), record._field(first)[1], count)
+    return tiles
+
+
+def side_by_side(items: Sequence[Any]) -> Any:
+    """The tile of `LANES` numbers or values. For use in formulas."""
+    if isinstance(items[0], Value):
+        return items[0].map(lambda *each: side_by_side(each), *items[1:])
+    tile = ir.Constant(VECTOR, ir.Undefined)
+    for k, number in enumerate(items):
+        tile = emitter.builder.insert_element(tile, converted(number, DOUBLE), INTEGER(k))
+    return Symbol(tile)
 
 
 @formula
@@ -126,6 +155,18 @@ def transposed(rows: Iterable[Any]) -> list[Any]:
 def across(x: T) -> T:
     """The sum over the lanes, of a number or a value."""
     return x.map(across) if isinstance(x, Value) else folded(operator.add, x)  # type: ignore[arg-type, return-value]
+
+
+@formula
+def summed(x: Real) -> float:
+    """The sum of one world's numbers: of the lanes of a tile, or the value of a single one."""
+    return across(x) if llvm_type(x) == VECTOR else value_of(x)
+
+
+@formula
+def highest(x: Real) -> float:
+    """Likewise the largest."""
+    return folded(maximum, x) if llvm_type(x) == VECTOR else value_of(x)
 
 
 def folded(combine: Callable[[Any, Any], Any], x: Real) -> Real:

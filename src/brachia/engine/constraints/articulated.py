@@ -8,12 +8,12 @@ block unsymmetric, which is why this is not `dynamics.aba`: that keeps 21 entrie
 from __future__ import annotations
 
 from brachia.engine.constraints.pairs import relative_twist
-from brachia.engine.constraints.problem import Problem
-from brachia.engine.dynamics.kinematics import accelerate, inherited
+from brachia.engine.constraints.problem import Problem, along, push
+from brachia.engine.dynamics.kinematics import accelerate_from, inherited
 from brachia.engine.world import Link, World
 from brachia.kernel import Array, Real, Record, any_lane, formula, kernel, stage
 from brachia.kernel.spatial import NO_INERTIA, REST, Mat6, Spatial, general, general_dyad
-from brachia.kernel.vectors import Vec3, dot, symmetric
+from brachia.kernel.vectors import Mat3, Vec3, dot, symmetric
 from brachia.model.tables import FREE
 
 
@@ -44,10 +44,7 @@ class Articulated(Record):
 
 @stage
 def solve(s: Articulated) -> None:
-    """Set the problem's step, and add its twists to the pairs'.
-
-    This leaves as `load` the impulse of each dof's own rows, free of their stiffness's rounding.
-    """
+    """Set the step of the problem's consecutive dofs, and add its twists to the pairs'."""
     _solve(s, False)
 
 
@@ -66,35 +63,57 @@ def _mirrored(M: Mat6) -> Mat6:
 @kernel
 def _solve(s: Articulated, is_symmetric: bool) -> None:
     w, p = s.world, s.problem
+    if not p.acts:
+        return
+    first, end = p.dofs[0], p.dofs[0] + len(p.dofs)
     for k in range(len(p.pairs)):
         pair = p.pairs[k]
         if pair.acts and pair.link1 == 0:
             pair.next, s.branches[pair.link2].pair = s.branches[pair.link2].pair, k + 1
     refining = any_lane(p.guessed == 0.0)  # else the change is zero
     if refining:
-        accelerate(w, p.change)
-    _inwards(s, refining, is_symmetric)
-    V, last = REST, -1
-    for link in w.links:
-        if link.kind == FREE:
+        accelerate_from(w, p.change, first, end)
+    _inwards(s, w.dofs[first].link, w.dofs[end - 1].link, refining, is_symmetric)
+    V, last, i = REST, -1, first
+    while i < end:
+        dof = w.dofs[i]
+        if dof.parent < 0 and w.links[dof.link].kind == FREE:
+            i += 6
             continue
-        for i in range(link.dof, link.dof + link.dof_count):
-            dof, pivot = w.dofs[i], s.pivots[i]
-            if dof.parent != last:
-                V = inherited(w, dof.parent)
-            carried = dot(pivot.gain, V)
-            step = p.step[i] = p.step[i] - carried
+        if dof.parent != last:
+            V = inherited(w, dof.parent)
+        pivot = s.pivots[i]
+        carried = dot(pivot.gain, V)
+        step = p.step[i] = p.step[i] - carried
+        if p.balanced:
             own = pivot.inertia * step + (pivot.inertia + p.diagonal[i]) * carried
-            p.load[i], V, last = own - pivot.load, V + dof.S * step, i
-            dof.A = V
+            p.load[i] = own - pivot.load
+        V = dof.A = V + dof.S * step
+        last, i = i, i + 1
     for pair in p.pairs:
         pair.d_twist += relative_twist(w, pair)
+    if p.balanced:
+        _balance(p)
 
 
 @kernel
-def _inwards(s: Articulated, refining: bool, is_symmetric: bool) -> None:
+def _balance(p: Problem) -> None:
+    """Find the joint rows' impulses from each dof's `load`, which is now their sum.
+
+    Their stiffness times their motion would lose most digits to rounding.
+    """
+    for row in p.joint_rows:
+        row.load -= row.stiffness * along(p, row, p.step)
+        push(p, row, -row.load, p.load)
+    for row in p.joint_rows:
+        share = row.stiffness * row.coefficient / (p.diagonal[row.dof] + 1e-200)
+        row.load += share * p.load[row.dof]
+
+
+@kernel
+def _inwards(s: Articulated, root: int, leaf: int, refining: bool, is_symmetric: bool) -> None:
     w, p, inertia, load = s.world, s.problem, NO_INERTIA, REST
-    for i in range(len(w.links) - 1, 0, -1):
+    for i in range(leaf, root - 1, -1):
         link, branch = w.links[i], s.branches[i]
         inertia += general(link.inertia)
         if refining:
@@ -132,7 +151,8 @@ def _inwards(s: Articulated, refining: bool, is_symmetric: bool) -> None:
 @formula
 def _solve_free(w: World, p: Problem, link: Link, inertia: Mat6, load: Spatial) -> None:
     """A free joint passes nothing on, so its six dofs are one small system, with S = diag(1, R)."""
-    R, dofs = link.X_WL.R, [link.dof + k for k in range(6)]
+    dofs = [link.dof + k for k in range(6)]
+    R = Mat3(*(w.dofs[i].S.angular for i in dofs[3:]))
 
     def in_joint(wrench: Spatial) -> list[Real]:
         return [*wrench.linear.numbers(), *(R.T @ wrench.angular).numbers()]

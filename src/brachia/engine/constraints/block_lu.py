@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from brachia.engine.arrays import clear
 from brachia.kernel import LANES, Array, Instance, Record, formula, kernel, lane, select, span
 from brachia.kernel.deferred import Growth, growth, reserve
 from brachia.kernel.tiles import Tile, indices, numbers, tile_of
@@ -92,9 +91,16 @@ def square(A: BlockMatrix, i: int, j: int) -> Square:
 
 
 @kernel
-def set_zero(A: BlockMatrix) -> None:
-    """A = 0."""
-    clear(span(A.squares, 0, A.count * LANES))
+def set_zero(A: BlockMatrix, first: int) -> None:
+    """Clear the squares that were added since the pattern had some."""
+    for n in range(first, A.count):
+        _clear_square(span(A.squares, LANES * n, LANES))
+
+
+@formula
+def _clear_square(a: Square) -> None:
+    for k in _EACH:
+        a[k] = 0.0
 
 
 @formula
@@ -102,6 +108,13 @@ def copy_square(target: Square, source: Square) -> None:
     """target = source."""
     for k in _EACH:
         target[k] = source[k]
+
+
+@formula
+def add_diagonal(a: Square, diagonal: Tile) -> None:
+    """Add to that of a square."""
+    for k in _EACH:
+        a[k] += select(indices(0) == k, diagonal, 0.0)
 
 
 @formula
@@ -113,7 +126,7 @@ def add(A: BlockMatrix, row: int, column: int, value: float) -> None:
 
 @kernel(inline=False)
 def factor(A: BlockMatrix) -> None:
-    """A = L U in place, where U has a unit diagonal and L keeps the inverse of its own."""
+    """A = L U D in place, where L and U have unit diagonals. The diagonal holds D⁻¹."""
     for n in range(A.size):
         k, later = A.order[n], _later(A, n)
         pivot = square(A, k, k)
@@ -153,31 +166,28 @@ def _factor_square(a: Square) -> None:
     columns = [a[k] for k in _EACH]
     for k in _EACH:
         inverse = 1.0 / lane(columns[k], k)
-        a[k] = select(indices(0) == k, inverse, columns[k])
+        scaled = columns[k] * inverse
+        a[k] = select(indices(0) == k, inverse, scaled)
         for j in _EACH[k + 1 :]:
-            columns[j] = _eliminated(columns[j], columns[k], inverse, k)
-
-
-def _eliminated(x: Tile, lower: Tile, inverse: float, k: int) -> Tile:
-    """Step k of a forward substitution."""
-    entry = lane(x, k) * inverse
-    return select(indices(0) > k, x - lower * entry, select(indices(0) == k, entry, x))
+            columns[j] -= select(indices(0) > k, scaled, 0.0) * lane(columns[j], k)
 
 
 @formula
 def _forwards(pivot: Square, x: Tile) -> Tile:
     """L⁻¹ x, within a factored square."""
-    for k in _EACH:
-        x = _eliminated(x, pivot[k], _entry(pivot, k, k), k)
+    for k in _EACH[:-1]:
+        x -= select(indices(0) > k, pivot[k], 0.0) * lane(x, k)
     return x
 
 
 @formula
 def _backwards(pivot: Square, x: Tile) -> Tile:
-    """U⁻¹ x, likewise."""
+    """(U D)⁻¹ x, likewise."""
+    inverses = pivot[0]
     for k in reversed(_EACH[1:]):
-        x = x - select(indices(0) < k, pivot[k], 0.0) * lane(x, k)
-    return x
+        x -= select(indices(0) < k, pivot[k], 0.0) * lane(x, k)
+        inverses = select(indices(0) == k, pivot[k], inverses)
+    return x * inverses
 
 
 @formula
@@ -189,11 +199,12 @@ def _divide_by_lower(a: Square, pivot: Square) -> None:
 
 @formula
 def _divide_by_upper(a: Square, pivot: Square) -> None:
-    """a = a U⁻¹."""
-    columns = [a[k] for k in _EACH]
-    for j in _EACH[1:]:
+    """a = a (U D)⁻¹."""
+    columns = [a[j] * _entry(pivot, j, j) for j in _EACH]
+    for j in _EACH:
         for k in range(j):
             columns[j] -= columns[k] * _entry(pivot, k, j)
+    for j in _EACH:
         a[j] = columns[j]
 
 

@@ -5,10 +5,11 @@ Here the lanes run along the dofs. Each tree starts a new tile, so that H is spa
 
 from __future__ import annotations
 
-from brachia.engine.arrays import clear
+import operator
+
 from brachia.engine.constraints import block_lu
 from brachia.engine.constraints.block_lu import BlockMatrix, connect, square
-from brachia.engine.constraints.islands import Island
+from brachia.engine.constraints.partition import Island
 from brachia.engine.constraints.problem import JointRow, Pair, Problem
 from brachia.engine.dynamics.kinematics import moved_to
 from brachia.engine.world import Dof, World
@@ -67,6 +68,8 @@ class JointSpace(Record):
     H: BlockMatrix
     x: Array[Tile]
     change: Array[Tile]
+    diagonal: Array[Tile]
+    of_mass: int  # the squares of H that M fills come first
 
     columns: Wide[Array[Columns]]
     tiles: Array[int]  # of each of those
@@ -118,6 +121,7 @@ def analyse(a: Analysis) -> None:
             connect(H, own.first_tile + each.row, own.first_tile + each.column)
         at = island.trees[at - 1].next
 
+    s.of_mass = H.count
     for row in p.joint_rows:
         for m in range(row.others + 1):
             for n in range(m):
@@ -178,16 +182,17 @@ def solve(s: JointSpace) -> None:
     if s.island.is_new:
         run_all(s.analyse)
         s.island.is_new = False
-    x, change = span(s.x, 0, H.size), span(s.change, 0, H.size)
-    clear(x)
-    clear(change)
+    x, count = s.x, LANES * H.size
+    for n in range(H.size):
+        x[n] = s.change[n] = s.diagonal[n] = 0.0
     for i in p.dofs:
-        numbers(x, LANES * H.size)[s.place[i]] = p.load[i]
-        numbers(change, LANES * H.size)[s.place[i]] = p.change[i]
+        numbers(x, count)[s.place[i]] = p.load[i]
+        numbers(s.change, count)[s.place[i]] = p.change[i]
+        numbers(s.diagonal, count)[s.place[i]] = p.diagonal[i]
 
     _set_mass(s)
-    for i in p.dofs:
-        block_lu.add(H, s.place[i], s.place[i], p.diagonal[i])
+    for n in range(H.size):
+        block_lu.add_diagonal(square(H, n, n), s.diagonal[n])
     for row in p.joint_rows:
         for m in range(row.others + 1 if row.others else 0):
             for n in range(row.others + 1):
@@ -200,7 +205,7 @@ def solve(s: JointSpace) -> None:
     block_lu.solve(H, x)
 
     for i in p.dofs:
-        p.step[i] = numbers(x, LANES * H.size)[s.place[i]]
+        p.step[i] = numbers(x, count)[s.place[i]]
     for n in range(len(p.pairs)):
         twist = REST
         for m in range(s.starts[n], s.starts[n + 1]):
@@ -211,15 +216,15 @@ def solve(s: JointSpace) -> None:
 @kernel
 def _set_mass(s: JointSpace) -> None:
     """H = M and x -= M change, so that each step also removes the last one's rounding."""
-    block_lu.set_zero(s.H)
+    block_lu.set_zero(s.H, s.of_mass)
     at = s.island.trees[s.island.leader].first_tree
     while at:
         own = s.trees[at - 1]
         for n in range(own.first_square, own.first_square + own.squares):
             i, j = own.first_tile + s.mass_squares[n].row, own.first_tile + s.mass_squares[n].column
             mass = span(s.mass, LANES * n, LANES)
+            s.x[i] += block_lu.less(0.0, mass, s.change, j)
             block_lu.copy_square(square(s.H, i, j), mass)
-            s.x[i] = block_lu.less(s.x[i], mass, s.change, j)
         at = s.island.trees[at - 1].next
 
 
@@ -238,4 +243,5 @@ def _add_pair(s: JointSpace, pair: Pair, first: int, end: int) -> None:
 @formula
 def _add_product(target: Array[Tile], left: Spatial, right: Columns) -> None:
     for k in range(LANES):
-        target[k] += dot(left, in_lane(right, k).response)
+        products = left.map(operator.mul, in_lane(right, k).response)
+        target[k] = sum(products.numbers(), target[k])

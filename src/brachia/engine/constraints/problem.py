@@ -14,7 +14,8 @@ from brachia.kernel.spatial import Mat6, Spatial, wrench_at
 from brachia.kernel.vectors import Vec3, dot
 
 # The bounds are ±∞; 0 and ∞; ±`high`; and those of a gearbox, which move with its load.
-EQUALITY, UNILATERAL, BOUNDED, GEARED = range(4)
+KINDS = 4
+EQUALITY, UNILATERAL, BOUNDED, GEARED = range(KINDS)
 
 
 class Row(Record):
@@ -64,6 +65,7 @@ class JointRow(Row):
     others: int
     next: int  # for lists of rows
     gear: int  # of a gearbox's row
+    load: Real  # linearised, its impulse is load - stiffness J step
 
 
 class Gear(Record):
@@ -133,14 +135,14 @@ class Pair(Record):
     twist: Spatial
 
     acts: bool  # linearised, its rows put the wrench load - stiffness d_twist on link 2
-    stiffness: Mat6
+    stiffness: Mat6  # `tiling` sums these three as one run of numbers
     load: Spatial
     d_twist: Spatial
     best_twist: Spatial
 
 
 class Problem(Record):
-    """The rows of a block of worlds, or of one island of one world."""
+    """The rows of a block of worlds, or those of one island of one world; see `tiling`."""
 
     joint_rows: Array[JointRow]  # these three are the first items of the pools
     body_rows: Array[BodyRow]
@@ -163,41 +165,41 @@ class Problem(Record):
     solving: Real  # 1 in the worlds to solve
     tolerance: Real
     iterations: int
+    iteration: int
     guessed: Real  # 1 while the impulses and velocities are guesses, which `change` does not give
     change: Array[Real]  # of dq, by the impulses
     residual: Real  # the largest error of a row, as a velocity
-    merit: Real  # the sum of their squares, as an energy
-    joined: Real  # 1 in the worlds that need `islands`
+    by_islands: Real  # 1 in the worlds that are left to `islands`
+    taken: Real  # the Newton steps that those have had
 
-    # only a model with gearboxes has a stage for their rows, which adds to these two sums
-    linearise_gears: Calls
+    linearise: Calls  # sets these two
+    merit: Real  # the sum of the squares of the rows' errors, as an energy
+    error: Real  # the largest of those squares, as a velocity's
+    linearise_gears: Calls  # begins them, in a model with gearboxes
     smoothed: bool
-    gear_merit: Real
-    gear_error: Real
 
     # A step solves (M + diagonal + Σ Jᵀ stiffness J) step = load + Σ Jᵀ load - M change.
-    linear_solve: Calls
-    general: bool  # that solver takes any row
+    newton_step: Calls  # assembles that, solves it, and moves the `solving` worlds
+    acts: bool  # the step is not zero
+    balanced: bool  # the solve sets each joint row's `load` to its new impulse
     diagonal: Array[Real]
     load: Array[Real]
     step: Array[Real]
 
     # see `smoothing`
     smooth: Calls
-    iteration: int
-    stalled: Real  # 1 in the worlds that it is to work on
-    band: Real  # of velocities over which the projections are smoothed; 0 before it starts
-    rho: Real  # in effective masses
-    damping: Real  # scales the proximal term
-    goal: Real  # an error below this is progress
-    idle_steps: Real  # since the last
-    patience: Real  # for those
-    speed: Real  # the scale of the rows' velocities
-    last_merit: Real
-    last_residual: Real
-    merit_bound: Real
-    smoothed_residual: Real
-    best_residual: Real
+    band: float  # of velocities over which the projections are smoothed; 0 before it starts
+    rho: float  # in effective masses
+    damping: float  # scales the proximal term
+    speed: float  # the scale of the rows' velocities
+    goal: float  # an error below this is progress
+    idle_steps: float  # since the last
+    patience: float  # for those
+    lost: bool  # the last full step raised the merit
+    merit_bound: float
+    smoothed_merit: float
+    smoothed_residual: float
+    best_residual: float
     best_change: Array[Real]
 
 

@@ -26,7 +26,7 @@ class Stages(Record):
 
     screen: Calls  # set `needed` where something may act
     assemble: Calls  # add the rows that may act at the free velocity
-    islands: Calls  # solve the worlds that the problem has left `joined`
+    islands: Calls  # solve the worlds that the problem has left `by_islands`
     newton: Calls  # empty if every world goes to `islands`
     verify: Calls  # set `incomplete` where a row that was left out would act at the new dq_next
     widen: Calls  # where `incomplete`, have the next assembly include it

@@ -96,7 +96,7 @@ def _attempt(c: Constraints, needed: bool) -> tuple[bool, bool]:
     p.frictional, p.guessed, p.residual = True, 1.0, 0.0
     p.tolerance, p.iterations = c.settings.tolerance, c.settings.iterations
     _solve_for_velocity(c, needed, False)
-    joined = p.joined != 0.0  # these worlds need not try their lanes again
+    by_islands = p.by_islands != 0.0  # these worlds need not try their lanes again
 
     attempt.incomplete = 0.0
     run_all(c.stages.verify)
@@ -109,7 +109,7 @@ def _attempt(c: Constraints, needed: bool) -> tuple[bool, bool]:
         curving = attempt.incomplete != 0.0
         if not any_lane(curving):
             break
-        _solve_for_velocity(c, curving, joined)
+        _solve_for_velocity(c, curving, by_islands)
     converged = p.residual <= p.tolerance
     if c.has_closures:  # near a singular pose, a closure can be met only by whipping the joints
         converged &= (magnitude(w.dq_next) - magnitude(c.free)) * w.h <= 1.0
@@ -117,22 +117,24 @@ def _attempt(c: Constraints, needed: bool) -> tuple[bool, bool]:
 
 
 @kernel(inline=False)
-def _solve_for_velocity(c: Constraints, chosen: bool, joined: bool) -> None:
-    solve(c, chosen, joined)
+def _solve_for_velocity(c: Constraints, chosen: bool, by_islands: bool) -> None:
+    solve(c, chosen, by_islands)
     for i in range(len(c.free)):
         change = select(c.attempt.needed != 0.0, c.problem.change[i], 0.0)
         c.world.dq_next[i] = c.free[i] + change
 
 
 @kernel
-def solve(c: Constraints, chosen: bool, joined: bool) -> None:
+def solve(c: Constraints, chosen: bool, by_islands: bool) -> None:
     """Solve the problem of some worlds: on their lanes as far as that goes, and then one by one."""
     p = c.problem
-    p.solving = p.joined = select(unless(chosen, joined), 1.0, 0.0)
+    p.solving = p.by_islands = select(unless(chosen, by_islands), 1.0, 0.0)
+    p.taken = 0.0
     if any_lane(p.solving != 0.0):
         run_all(c.stages.newton)
-    p.joined, p.only_moved = select(chosen & joined, 1.0, p.joined), select(joined, 1.0, 0.0)
-    if any_lane(p.joined != 0.0):
+    p.by_islands = select(chosen & by_islands, 1.0, p.by_islands)
+    p.only_moved = select(by_islands, 1.0, 0.0)
+    if any_lane(p.by_islands != 0.0):
         run_all(c.stages.islands)
 
 

@@ -24,6 +24,17 @@ def kinematics(w: World) -> None:
 
     Gravity enters as an upward acceleration of the ground.
     """
+    _outwards(w, True)
+
+
+@stage
+def poses(w: World) -> None:
+    """X_WL alone."""
+    _outwards(w, False)
+
+
+@kernel
+def _outwards(w: World, moving: bool) -> None:
     ground = w.links[0]
     ground.X_WL, ground.A = ORIGIN, Spatial(ZERO, -w.gravity)
     for link in w.links:  # apart, since these overlap in the processor and the poses cannot
@@ -35,19 +46,27 @@ def kinematics(w: World) -> None:
         if link.kind == HINGE:
             X = parent.X_WL @ link.X_PL
             link.X_WL = Pose(turned_about_z(X.R, link.sin, link.cos), X.p)
-            S = through(X.p - origin(w, link), X.R.z)
-            _move(link, parent, parent.V, _freedom(w, link.dof, S))
+            if moving:
+                S = through(X.p - origin(w, link), X.R.z)
+                _move(link, parent, parent.V, _freedom(w, link.dof, S))
         elif link.kind == SLIDE:
             X = parent.X_WL @ link.X_PL
             link.X_WL = Pose(X.R, X.p + X.R.z * w.q[link.q])
-            _move(link, parent, parent.V, _freedom(w, link.dof, Spatial(ZERO, X.R.z)))
+            if moving:
+                _move(link, parent, parent.V, _freedom(w, link.dof, Spatial(ZERO, X.R.z)))
         elif link.kind == BALL:
             X = parent.X_WL @ link.X_PL
             link.X_WL = Pose(X.R @ matrix(quaternion_at(w.q, link.q)), X.p)
-            _move(link, parent, parent.V, _turns(w, link.dof, X.p - origin(w, link), link.X_WL.R))
+            if moving:
+                _move(
+                    link, parent, parent.V, _turns(w, link.dof, X.p - origin(w, link), link.X_WL.R)
+                )
         elif link.kind == FREE:
             link.X_WL = Pose(matrix(quaternion_at(w.q, link.q + 3)), vector_at(w.q, link.q))
-            _move(link, parent, _shifts(w, link.dof), _turns(w, link.dof + 3, ZERO, link.X_WL.R))
+            if moving:
+                _move(
+                    link, parent, _shifts(w, link.dof), _turns(w, link.dof + 3, ZERO, link.X_WL.R)
+                )
         else:
             link.X_WL = Pose(matrix(w.mocap_quat[link.q]), w.mocap_pos[link.q])
             link.V, link.A = REST, parent.A
@@ -83,9 +102,18 @@ def _shifts(w: World, dof: int) -> Spatial:
 @kernel
 def accelerate(w: World, ddq: Array[Real]) -> None:
     """Set A of every dof to the acceleration that ddq adds to the bias."""
-    for i in range(len(w.dofs)):
+    accelerate_from(w, ddq, 0, len(w.dofs))
+
+
+@kernel
+def accelerate_from(w: World, ddq: Array[Real], first: int, end: int) -> None:
+    """The same for the dofs of some consecutive trees."""
+    A = REST
+    for i in range(first, end):
         dof = w.dofs[i]
-        dof.A = inherited(w, dof.parent) + dof.S * ddq[i]
+        if dof.parent != i - 1:  # along a chain it stays in registers
+            A = inherited(w, dof.parent)
+        A = dof.A = A + dof.S * ddq[i]
 
 
 @kernel

@@ -89,7 +89,7 @@ class Constraints:
             records.Stages,
             1,
             newton=solver.on_lanes(space, c.problem),
-            islands=on_first_use(lambda: solver.by_islands(space, c.problem, gearing.acting)),
+            islands=solver.by_islands(space, c.problem, gearing.acting),
             correct=on_first_use(lambda: correction.correct_positions(c)),
             **{name: Program(self._calls[name]) for name in listed},
         )
@@ -165,7 +165,7 @@ class Constraints:
             closures=rows,
             first_rows=len(rows),
             end=end.world,
-            end_poses=Program(end.calls(kinematics.kinematics)),
+            end_poses=Program(end.calls(kinematics.poses)),
         )
         self._calls["assemble"].append(closures.add_closures(group))
         self._calls["predict"].insert(0, closures.predict_closures(group))
@@ -190,15 +190,16 @@ class Constraints:
         return {"constraint_force": force} if self.present else {}
 
 
-def slow_stages(space: Workspace) -> list[Stage]:
-    """Those that take longest to compile, in the order in which `Constraints` asks for them."""
+def slow_stages(space: Workspace) -> list[tuple[Stage, int]]:
+    """Those that take longest to compile, with their widths, in the order of their use."""
     model, rows = space.model, space.model.tables
     touches = model.geometry is not None and model.geometry.pairings
     others = rows.limits, rows.couplings, rows.closures, _acting_frictions(model, ())
     if not (model.nv and (touches or any(map(len, others)))):
         return []
     of_contacts = [contacts.add_contacts, contacts.widen_contacts, contacts.finish_contacts]
-    return [*(of_contacts if touches else []), *solver.slow_stages(space), step.apply_impulses]
+    first = [(each, space.width) for each in of_contacts if touches]
+    return [*first, *solver.slow_stages(space), (step.apply_impulses, space.width)]
 
 
 def _settings(model: Model) -> Instance:

@@ -10,11 +10,14 @@ from brachia.engine.constraints import (
     islands,
     joint_space,
     newton,
+    newton_step,
+    partition,
+    projection,
     smoothing,
+    tiling,
 )
 from brachia.engine.constraints.block_lu import block_matrix
-from brachia.engine.constraints.problem import Problem
-from brachia.engine.constraints.projection import linearise_gears
+from brachia.engine.constraints.problem import KINDS, Problem
 from brachia.engine.constraints.warm_start import ROWS_PER_CLOSURE, ROWS_PER_LIMIT
 from brachia.kernel import DUAL, LANES, Bound, Instance, Program, Stage, reals, table
 from brachia.kernel.deferred import growth, on_first_use
@@ -22,6 +25,7 @@ from brachia.model.model import Model
 from brachia.runtime.workspace import Workspace
 
 _MOST_TREES = 6  # with more, some tree has a hard step so often that the others should not wait
+_BY_DOF = ("change", "best_change", "diagonal", "load", "step")
 
 
 def problem(model: Model, width: int, gearboxes: np.ndarray) -> Instance:
@@ -31,31 +35,87 @@ def problem(model: Model, width: int, gearboxes: np.ndarray) -> Instance:
     entries = (
         ROWS_PER_LIMIT * limits.sum() + frictions.sum() + (ties["count1"] + ties["count2"]).sum()
     )
-    p = Instance(
-        Problem,
+    p = _empty_problem(
         width,
-        joint_pool=ROWS_PER_LIMIT * len(limits) + len(frictions) + len(ties) + len(gearboxes),
-        entries=entries + rows.transmissions["count"][gearboxes].sum(),
+        joint_rows=ROWS_PER_LIMIT * len(limits) + len(frictions) + len(ties) + len(gearboxes),
+        dofs=model.nv,
         gears=len(gearboxes),
-        body_pool=ROWS_PER_CLOSURE * len(rows.closures),
-        pair_pool=len(rows.closures),
-        dofs=np.arange(model.nv, dtype=np.int64),
-        **dict.fromkeys(("change", "best_change", "diagonal", "load", "step"), model.nv),
     )
-    p.body_growth, p.pair_growth = growth(p, "body_pool"), growth(p, "pair_pool")
-    p.smooth = on_first_use(lambda: smoothing.smooth(p))
-    if len(gearboxes):
-        p.linearise_gears = Program([linearise_gears(p)])
+    p.entries = entries + rows.transmissions["count"][gearboxes].sum()
+    p.body_pool, p.pair_pool = ROWS_PER_CLOSURE * len(rows.closures), len(rows.closures)
     return p
 
 
+def _empty_problem(width: int, joint_rows: int, dofs: int, gears: int) -> Instance:
+    p = Instance(
+        Problem,
+        width,
+        joint_pool=joint_rows,
+        gears=gears,
+        dofs=np.arange(dofs, dtype=np.int64),
+        **dict.fromkeys(_BY_DOF, dofs),
+    )
+    p.body_growth, p.pair_growth = growth(p, "body_pool"), growth(p, "pair_pool")
+    return p
+
+
+def _add_newton_step(p: Instance, linear_solve: Bound) -> None:
+    p.linearise = Program([projection.linearise(p)])
+    p.newton_step = Program([newton_step.assemble(p), linear_solve, newton_step.take_step(p)])
+    p.smooth = on_first_use(lambda: smoothing.smooth(p))
+    if len(p.gears):
+        p.linearise_gears = Program([projection.linearise_gears(p)])
+
+
 def on_lanes(space: Workspace, p: Instance) -> Program:
-    """Newton's method by the articulated-body algorithm; nothing if the model is not for that."""
-    model = space.model
+    """Newton's method on the problem as it is assembled; nothing if all is left to islands."""
     if space.width == DUAL:
         return _with_derivatives(space, p)
-    if _by_islands_only(space):
+    if not _solves_on_lanes(space):
         return Program([])
+    _add_newton_step(p, _articulated(space, p))
+    p.balanced = True
+    return Program([newton.solve_block(p)])
+
+
+def by_islands(space: Workspace, p: Instance, gearboxes: np.ndarray) -> Program:
+    """Newton's method for one island of one world at a time. A batch may never need it."""
+    if space.width == 1:
+        return Program([_islands(space, p, gearboxes)])
+    return on_first_use(lambda: _islands(space, p, gearboxes))
+
+
+def slow_stages(space: Workspace) -> list[tuple[Stage, int]]:
+    """Those of `on_lanes` and `by_islands` that take longest to compile, with their widths."""
+    passes = [projection.linearise, newton_step.assemble, newton_step.take_step]
+    if space.width == DUAL:
+        return [(each, DUAL) for each in (dense_step.solve, *passes, newton.solve)]
+    if space.width == 1:
+        own = [(_articulated_solve(space.model), 1)] * _articulates_first(space)
+        tiled = [(each, LANES) for each in (*passes, newton.solve)]
+        return [*own, (tiling.solve, 1), *tiled, (islands.solve_islands, 1)]
+    stages = _articulated_solve(space.model), *passes, newton.solve_block
+    return [(each, LANES) for each in stages] * _solves_on_lanes(space)
+
+
+def _solves_on_lanes(space: Workspace) -> bool:
+    few = len(_roots(space.model)) <= _MOST_TREES
+    return space.width == LANES and few and not space.world.coupled
+
+
+def _articulates_first(space: Workspace) -> bool:
+    """Whether a run of one world is likely to need the articulated-body algorithm."""
+    rows = space.model.tables
+    return not (space.world.coupled or len(rows.couplings) or len(rows.closures))
+
+
+def _articulated_solve(model: Model) -> Stage:
+    has_pairs = model.geometry is not None or len(model.tables.closures)
+    return articulated.solve if has_pairs else articulated.solve_symmetric
+
+
+def _articulated(space: Workspace, p: Instance) -> Bound:
+    model = space.model
     scratch = space.record(
         articulated.Articulated,
         world=space.world,
@@ -63,24 +123,7 @@ def on_lanes(space: Workspace, p: Instance) -> Program:
         branches=len(model.tables.links),
         pivots=model.nv,
     )
-    p.linear_solve = Program([_articulated_solve(model)(scratch)])
-    return Program([newton.solve(p)])
-
-
-def slow_stages(space: Workspace) -> list[Stage]:
-    """Those of `on_lanes` that take longest to compile."""
-    if space.width == DUAL:
-        return [dense_step.solve, newton.solve]
-    return [] if _by_islands_only(space) else [_articulated_solve(space.model), newton.solve]
-
-
-def _by_islands_only(space: Workspace) -> bool:
-    return bool(space.world.coupled) or len(_roots(space.model)) > _MOST_TREES
-
-
-def _articulated_solve(model: Model) -> Stage:
-    has_pairs = model.geometry is not None or len(model.tables.closures)
-    return articulated.solve if has_pairs else articulated.solve_symmetric
+    return _articulated_solve(model)(scratch)
 
 
 def _with_derivatives(space: Workspace, p: Instance) -> Program:
@@ -93,29 +136,49 @@ def _with_derivatives(space: Workspace, p: Instance) -> Program:
         sparse=len(space.sparse()),
         **dict.fromkeys("MH", space.model.nv**2),
     )
-    p.general, p.linear_solve = True, Program([dense_step.solve(scratch)])
+    _add_newton_step(p, dense_step.solve(scratch))
     return Program([newton.solve(p), newton.differentiate(p)])
 
 
-def by_islands(space: Workspace, p: Instance, gearboxes: np.ndarray) -> Bound:
-    """Newton's method in joint space, for one island of one world at a time."""
+def _islands(space: Workspace, p: Instance, gearboxes: np.ndarray) -> Bound:
     model, roots = space.model, _roots(space.model)
     sizes = np.diff(roots, append=model.nv)
     trees = ({"first_dof": first, "dofs": size} for first, size in zip(roots, sizes, strict=True))
     island = Instance(
-        islands.Island,
+        partition.Island,
         1,
         problem=problem(model, 1, gearboxes),
-        trees=table(islands.Tree, trees),
+        trees=table(partition.Tree, trees),
         tree_of=np.repeat(np.arange(len(roots), dtype=np.int64), sizes),
         dof_pool=model.nv,
     )
-    island.problem.general = True
-    island.problem.linear_solve = Program([joint_space.solve(_matrix(space, p, island))])
-    solve = Program([newton.solve(island.problem)])
-    return islands.solve_islands(
-        space.record(islands.Islands, problem=p, island=island, newton=solve)
+    solo, t = space if space.width == 1 else Workspace(model, 1), _tiling(island)
+    t.can_articulate = not space.world.coupled
+    t.joint_space = on_first_use(lambda: joint_space.solve(_matrix(space, p, island)))
+    if _articulates_first(space) and space.width == 1:
+        t.articulated = Program([_articulated(solo, island.problem)])
+    else:
+        t.articulated = on_first_use(lambda: _articulated(solo, island.problem))
+    _add_newton_step(t.tiles, tiling.solve(t))
+    group = space.record(islands.Islands, world=space.world, problem=p, solo=solo.world, tiling=t)
+    group.newton = Program([newton.solve(t.tiles)])
+    return islands.solve_islands(group)
+
+
+def _tiling(island: Instance) -> Instance:
+    """Room for its rows on joints, of which each kind may leave a tile partly empty."""
+    own = island.problem
+    rows, dofs = len(own.joint_pool) // LANES + KINDS, -(-len(own.change) // LANES)
+    tiles = _empty_problem(LANES, rows, rows + dofs, gears=rows * bool(len(own.gears)))
+    tiles.joint_pool["dof"] = tiles.joint_pool["gear"] = np.arange(rows)
+    tiles.joint_pool["coefficient"], tiles.solving, own.acts = 1.0, 1.0, True
+    for name in _BY_DOF:
+        setattr(own, name, getattr(tiles, name)[rows:].reshape(-1))
+    t = Instance(
+        tiling.Tiling, 1, island=island, tiles=tiles, dof_pool=rows + dofs, shares=tiling.SUMMED
     )
+    t.source_growth = growth(t, "sources")
+    return t
 
 
 def _roots(model: Model) -> np.ndarray:
@@ -149,8 +212,7 @@ def _matrix(space: Workspace, p: Instance, island: Instance) -> Instance:
         mass=mass,
         place=model.nv,
         H=block_matrix(tiles.sum()),
-        x=tiles.sum(),
-        change=tiles.sum(),
+        **dict.fromkeys(("x", "change", "diagonal"), tiles.sum()),
     )
     s.mass_squares["row"], s.mass_squares["column"] = row, column
     s.column_growth, s.tile_growth = growth(s, "columns"), growth(s, "tiles")

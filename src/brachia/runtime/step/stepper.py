@@ -49,7 +49,7 @@ class Stepper:
         cells = [cell for each in varied for cell in each.storage]
         space.varied_bodies = [cell.row for cell in cells if cell.array == "bodies"]
 
-        with compiling_ahead(slow_stages(space), space.width):
+        with compiling_ahead(slow_stages(space)):
             self.bodies = Bodies(space, loads, keys)
             self.actuation = Actuation(space, muscle_scales)
             self.gearing = Gearing(space, cells)
