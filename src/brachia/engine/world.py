@@ -29,6 +29,7 @@ class Link(tables.Link):
     V: Spatial
     A: Spatial  # its acceleration if ddq were zero, less gravity
     inertia: Inertia
+    composite: Inertia  # of its subtree; only `crba` finds it, and each dof's momentum
     F: Spatial  # the wrench that this acceleration takes, less the loads on the link
     articulated: Articulated  # these two are the sums over its children but the first
     branch_wrench: Spatial
@@ -40,6 +41,7 @@ class Dof(tables.Dof):
     armature: Real  # these two include the rotors of its actuators
     damping: Real
     S: Spatial  # its twist at unit rate
+    momentum: Spatial  # of its subtree at unit rate
     diagonal: Real  # added to M: armature, and what the integrator takes implicitly
     inverse_pivot: Real  # 1 / D
     K: Spatial  # its row of L is K · S of each ancestor

@@ -29,7 +29,7 @@ from brachia.kernel.symbols import (
     lanes_type,
 )
 from brachia.kernel.tracing import TracedType, emit, emitter, formula, packed
-from brachia.kernel.values import Value, ValueType, value_type
+from brachia.kernel.values import Real, Value, ValueType, value_type
 
 T = TypeVar("T")
 POINTER = ir.IntType(8).as_pointer()
@@ -275,6 +275,19 @@ def span(array: Array[T], start: int, count: int) -> Array[T]:
 def lane_count(record: Any) -> int:
     """How many worlds a record holds."""
     return record._kind.width // solo_width(record._kind.width)
+
+
+def is_a(record: Any, cls: type[Record]) -> bool:
+    """Whether a record is of a class. For use in formulas."""
+    return issubclass(record._kind.cls, cls)
+
+
+def reals_of(record: Any, name: str) -> Array[Real]:
+    """The numbers of a field that is a value, to store them one by one. For use in formulas."""
+    kind, pointer = record._field(name)
+    item = _field_type(Real, record._kind.width)
+    array: Any = ArraySymbol(ArrayType(item), pointer, kind.cls.size)
+    return array
 
 
 class _Lane:

@@ -4,7 +4,18 @@ from __future__ import annotations
 
 from brachia.kernel.tracing import formula
 from brachia.kernel.values import Real, Value
-from brachia.kernel.vectors import ZERO, Mat3, Sym3, Vec3, cross, dot, outer, skew, symmetric
+from brachia.kernel.vectors import (
+    ZERO,
+    Mat3,
+    Sym3,
+    Vec3,
+    cross,
+    dot,
+    outer,
+    scaled,
+    skew,
+    symmetric,
+)
 
 
 class Spatial(Value):
@@ -43,23 +54,49 @@ class Articulated(Value):
 
 
 class Mat6(Value):
-    """Any 6 × 6 matrix from twists to wrenches, in blocks."""
+    """Any 6 × 6 matrix from twists to wrenches, by rows."""
 
-    angular: Mat3
-    upper: Mat3
-    lower: Mat3
-    linear: Mat3
+    torque_x: Spatial
+    torque_y: Spatial
+    torque_z: Spatial
+    force_x: Spatial
+    force_y: Spatial
+    force_z: Spatial
+
+    @property
+    def rows(self) -> tuple[Spatial, ...]:
+        return tuple(getattr(self, name) for name in self.members)
+
+    @property
+    def angular(self) -> Mat3:
+        return Mat3(*(row.angular for row in self.rows[:3])).T
+
+    @property
+    def upper(self) -> Mat3:
+        return Mat3(*(row.linear for row in self.rows[:3])).T
+
+    @property
+    def lower(self) -> Mat3:
+        return Mat3(*(row.angular for row in self.rows[3:])).T
+
+    @property
+    def linear(self) -> Mat3:
+        return Mat3(*(row.linear for row in self.rows[3:])).T
 
     @property
     def T(self) -> Mat6:
-        return Mat6(self.angular.T, self.lower.T, self.upper.T, self.linear.T)
+        return from_blocks(self.angular.T, self.lower.T, self.upper.T, self.linear.T)
 
     def __matmul__(self, V: Spatial) -> Spatial:
-        def rows(left: Mat3, right: Mat3) -> Vec3:
-            v = V.linear
-            return left @ V.angular + right.x * v.x + right.y * v.y + right.z * v.z
+        products = (scaled(row, V).numbers() for row in self.rows)
+        return Spatial.of(sum(rest, first) for first, *rest in products)
 
-        return Spatial(rows(self.angular, self.upper), rows(self.lower, self.linear))
+
+@formula
+def from_blocks(angular: Mat3, upper: Mat3, lower: Mat3, linear: Mat3) -> Mat6:
+    """The matrix with these blocks, from left to right and from top to bottom."""
+    torques = map(Spatial, angular.T.columns, upper.T.columns)
+    return Mat6(*torques, *map(Spatial, lower.T.columns, linear.T.columns))
 
 
 NO_INERTIA = Mat6.of([-0.0] * Mat6.size)  # adding -0 changes no number, so it compiles to nothing
@@ -147,10 +184,10 @@ def general(body: Inertia) -> Mat6:
     """A rigid inertia as a `Mat6`."""
     m, (x, y, z), o = body.mass, body.moment.numbers(), -0.0
     upper = Mat3.of((o, z, -y, -z, o, x, y, -x, o))
-    return Mat6(body.rotational.full, upper, upper.T, Sym3(m, m, m, o, o, o).full)
+    return from_blocks(body.rotational.full, upper, upper.T, Sym3(m, m, m, o, o, o).full)
 
 
 @formula
 def general_dyad(a: Spatial, b: Spatial) -> Mat6:
     """a bᵀ."""
-    return Mat6(*(outer(x, y) for x in (a.angular, a.linear) for y in (b.angular, b.linear)))
+    return Mat6(*(b * x for x in a.numbers()))

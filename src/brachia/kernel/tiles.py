@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
@@ -11,7 +12,7 @@ from numba.core import types
 from numba.core.datamodel import register_default
 
 from brachia.kernel import records
-from brachia.kernel.functions import maximum
+from brachia.kernel.functions import maximum, sqrt
 from brachia.kernel.symbols import (
     DOUBLE,
     INTEGER,
@@ -138,17 +139,37 @@ def preceding(behind: T, here: T) -> T:
     return _window(behind, here, LANES - 1)
 
 
+def _exchanged(first: Any, second: Any, bit: int) -> tuple[Any, Any]:
+    """Two tiles, with their index swapped for a bit of the lane's."""
+    low = (k ^ bit | LANES if k & bit else k for k in range(LANES))
+    high = (k | (LANES if k & bit else bit) for k in range(LANES))
+    return _shuffled(first, second, low), _shuffled(first, second, high)
+
+
 def transposed(rows: Iterable[Any]) -> list[Any]:
     """The columns of a square of `LANES` tiles. For use in formulas."""
     square = list(rows)
-    for bit in _BITS:  # swap this bit of the row's index with that of the lane's
+    for bit in _BITS:
         for r in (r for r in range(LANES) if not r & bit):
-            pair = square[r], square[r | bit]
-            square[r] = _shuffled(*pair, (k ^ bit | LANES if k & bit else k for k in range(LANES)))
-            square[r | bit] = _shuffled(
-                *pair, (k | (LANES if k & bit else bit) for k in range(LANES))
-            )
+            square[r], square[r | bit] = _exchanged(square[r], square[r | bit], bit)
     return square
+
+
+def across_each(tiles: Sequence[Any]) -> Sequence[Any]:
+    """The sums over the lanes of some tiles, side by side and padded with zeros. Likewise."""
+    for bit in _BITS:
+        pairs = itertools.zip_longest(tiles[::2], tiles[1::2], fillvalue=0.0)
+        tiles = [operator.add(*_exchanged(*pair, bit)) for pair in pairs]
+    return tiles
+
+
+@formula
+def roots(squares: tuple[Real, ...]) -> tuple[Real, ...]:
+    """The square roots of some numbers. One world takes a tile of them in the time of one."""
+    if any(llvm_type(x) != DOUBLE for x in squares):
+        return tuple(map(sqrt, squares))
+    tiles = [sqrt(side_by_side(squares[i : i + LANES])) for i in range(0, len(squares), LANES)]
+    return tuple(lane(tiles[i // LANES], i % LANES) for i in range(len(squares)))
 
 
 @formula

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from brachia.engine.collision.pairs import SKIN
 from brachia.engine.collision.records import CLEAR, Collider
-from brachia.engine.dynamics.kinematics import accelerate
+from brachia.engine.dynamics.kinematics import accelerate, inherited
 from brachia.engine.world import RUNNING, TOO_MANY_CONTACTS, Link, World, origin, stop
 from brachia.kernel import (
     Array,
@@ -31,10 +31,11 @@ from brachia.kernel import (
     stage,
     with_lane,
 )
-from brachia.kernel.functions import maximum, sqrt
+from brachia.kernel.functions import maximum
 from brachia.kernel.rotations import Pose
 from brachia.kernel.spatial import Spatial, velocity_at
-from brachia.kernel.vectors import ZERO, Vec3, dot, norm
+from brachia.kernel.tiles import roots
+from brachia.kernel.vectors import ZERO, Vec3, dot
 from brachia.model.geometry import Shape
 
 _JOLT = 10.0  # the acceleration by impulses that the search allows for [m/s²]
@@ -103,8 +104,25 @@ class Detection(Record):
 @formula
 def travel(w: World, link: Link, envelope: Envelope, V: Spatial) -> Real:
     """How far the surfaces of a link's shapes can move in a step at some twist."""
-    speed = norm(velocity_at(V, envelope.X_WE.p - origin(w, link)))
-    return w.h * (speed + norm(V.angular) * envelope.core)
+    speed, spin = roots(_squared_speeds(w, link, envelope, V))
+    return w.h * (speed + spin * envelope.core)
+
+
+def _squared_speeds(w: World, link: Link, envelope: Envelope, V: Spatial) -> tuple[Real, Real]:
+    v = velocity_at(V, envelope.X_WE.p - origin(w, link))
+    return dot(v, v), dot(V.angular, V.angular)
+
+
+@formula
+def _advance(w: World, link: Link, envelope: Envelope, V: Spatial) -> Real:
+    """Move an envelope to its link. Returns a bound on its travel at the link's twist and at V."""
+    X_WE = Pose(link.X_WL.R, link.X_WL @ envelope.centre)
+    moved, envelope.X_WE = X_WE - envelope.X_WE, X_WE
+    fastest = map(maximum, *(_squared_speeds(w, link, envelope, each) for each in (link.V, V)))
+    squares = dot(moved.p, moved.p), 0.5 * dot(moved.R, moved.R), *fastest
+    shift, turn, speed, spin = roots(squares)
+    envelope.odometer += shift + envelope.lever * turn
+    return w.h * (speed + spin * envelope.core)
 
 
 @formula
@@ -122,16 +140,10 @@ def detect(d: Detection) -> None:
     accelerate(w, w.dq_next)
     for i in d.moving:
         link, envelope = w.links[i], d.envelopes[i]
-        X_WE = Pose(link.X_WL.R, link.X_WL @ envelope.centre)
-        moved, envelope.X_WE = X_WE - envelope.X_WE, X_WE
-        envelope.odometer += norm(moved.p) + envelope.lever * sqrt(0.5 * dot(moved.R, moved.R))
+        ahead = _advance(w, link, envelope, inherited(w, link.last_dof))
         envelope.travel = d.reach
         if link.last_dof >= 0 and not d.at_present:
-            free = travel(w, link, envelope, w.dofs[link.last_dof].A)
-            envelope.travel = (
-                1.1 * maximum(travel(w, link, envelope, link.V), free)
-                + _JOLT * maximum(w.h, _SHORTEST) ** 2
-            )
+            envelope.travel = 1.1 * ahead + _JOLT * maximum(w.h, _SHORTEST) ** 2
     for k in range(lane_count(w)):
         d.searches[k].collider.count = 0
         for surface in d.surfaces:

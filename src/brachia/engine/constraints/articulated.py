@@ -3,34 +3,40 @@
 A row on one dof adds to that dof's armature, and contact with the fixed world adds a 6 × 6 block to
 its link's inertia. So the step is one pass of the articulated-body algorithm. Sliding makes the
 block unsymmetric, which is why this is not `dynamics.aba`: that keeps 21 entries of the 36.
+
+What passes inwards is a subtree's articulated inertia less its composite one, which all Newton
+steps share, with its load as a seventh column.
 """
 
 from __future__ import annotations
 
+from brachia.engine.constraints.augmented import RIGHT, Augmented, product, solution
 from brachia.engine.constraints.pairs import relative_twist
-from brachia.engine.constraints.problem import Problem, along, push
+from brachia.engine.constraints.problem import Pair, Problem, along, push
+from brachia.engine.dynamics.crba import compose_rigid
 from brachia.engine.dynamics.kinematics import accelerate_from, inherited
-from brachia.engine.world import Link, World
-from brachia.kernel import Array, Real, Record, any_lane, formula, kernel, stage
-from brachia.kernel.spatial import NO_INERTIA, REST, Mat6, Spatial, general, general_dyad
-from brachia.kernel.vectors import Mat3, Vec3, dot, symmetric
+from brachia.engine.world import World
+from brachia.kernel import Array, Real, Record, formula, kernel, lane_count, span, stage
+from brachia.kernel.records import is_a
+from brachia.kernel.spatial import REST, Spatial, from_blocks, general, rotated
+from brachia.kernel.tiles import Tile
+from brachia.kernel.vectors import Mat3, Sym3, Vec3, dot
 from brachia.model.tables import FREE
 
-
-class Branch(Record):
-    """What a link gets from its rows, and from its children but the first."""
-
-    pair: int  # the first in the list of its pairs, counted from 1; 0 between solves
-    inertia: Mat6
-    load: Spatial
+_SIX = range(Spatial.size)
 
 
 class Pivot(Record):
     """A dof's equation: (inertia + diagonal) (step + gain · parent's twist) = its load + load."""
 
     inertia: Real
-    gain: Spatial
     load: Real  # from the rows beyond it, less the momentum
+    level: int  # how many dofs of its tree have its depth
+    chain: int  # a run of dofs, each the first child of the last, has one matrix
+    next_chain: int  # its parent's; at a root, its own
+    is_leaf: bool
+    pair: int  # the first in the list of those that it moves last, from 1; 0 between solves
+    floats: bool  # it is of a free joint with no row on a single dof, whose six are solved at once
 
 
 class Articulated(Record):
@@ -38,62 +44,199 @@ class Articulated(Record):
 
     world: World
     problem: Problem
-    branches: Array[Branch]
+    assembly: int  # that the composite inertias are of
     pivots: Array[Pivot]
+    order: Array[int]  # the dofs of each tree, deepest first
+    matrices: Array[Tile]
+    equations: Array[Tile]  # of each dof: (gain | its step if its parent stood still), and U
+
+
+class Symmetric(Articulated):
+    """That of a model without contacts."""
 
 
 @stage
 def solve(s: Articulated) -> None:
     """Set the step of the problem's consecutive dofs, and add its twists to the pairs'."""
-    _solve(s, False)
+    _solve(s)
 
 
 @stage
-def solve_symmetric(s: Articulated) -> None:
-    """The same for a model without contacts, at two thirds of the arithmetic."""
-    _solve(s, True)
-
-
-@formula
-def _mirrored(M: Mat6) -> Mat6:
-    """A symmetric matrix from its upper triangle, so that the rest is never computed."""
-    return Mat6(symmetric(M.angular).full, M.upper, M.upper.T, symmetric(M.linear).full)
+def solve_symmetric(s: Symmetric) -> None:
+    """The same, at two thirds of the arithmetic."""
+    _solve(s)
 
 
 @kernel
-def _solve(s: Articulated, is_symmetric: bool) -> None:
+def _solve(s: Articulated) -> None:
     w, p = s.world, s.problem
     if not p.acts:
         return
     first, end = p.dofs[0], p.dofs[0] + len(p.dofs)
+    if s.assembly != p.assembly:
+        _prepare(s, first, end)
     for k in range(len(p.pairs)):
         pair = p.pairs[k]
         if pair.acts and pair.link1 == 0:
-            pair.next, s.branches[pair.link2].pair = s.branches[pair.link2].pair, k + 1
-    refining = any_lane(p.guessed == 0.0)  # else the change is zero
-    if refining:
-        accelerate_from(w, p.change, first, end)
-    _inwards(s, w.dofs[first].link, w.dofs[end - 1].link, refining, is_symmetric)
-    V, last, i = REST, -1, first
+            pair.next, s.pivots[pair.dof2].pair = s.pivots[pair.dof2].pair, k + 1
+    accelerate_from(w, p.change, first, end)
+    _inwards(s, first, end)
+    _outwards(s, first, end)
+    for pair in p.pairs:
+        pair.d_twist += relative_twist(w, pair)
+    if p.balanced:
+        _balance(p)
+
+
+@kernel
+def _prepare(s: Articulated, first: int, end: int) -> None:
+    w, s.assembly = s.world, s.problem.assembly
+    compose_rigid(w, w.dofs[first].link, w.dofs[end - 1].link)
+    for i in range(first, end):
+        s.pivots[i].floats = w.links[w.dofs[i].link].kind == FREE
+    for row in s.problem.joint_rows:
+        if s.pivots[row.dof].floats and not row.others:
+            for i in range(6):
+                s.pivots[w.links[w.dofs[row.dof].link].dof + i].floats = False
+
+
+@kernel
+def _inwards(s: Articulated, at: int, end: int) -> None:
+    """The dofs of one depth go together, so that the processor overlaps their divisions."""
+    while at < end:
+        level = span(s.order, at, s.pivots[s.order[at]].level)
+        for i in level:
+            _add_pairs(s, s.pivots[i])
+        if s.pivots[level[0]].floats:
+            _solve_free(s, level[0] - 5)
+            at += 6
+            continue
+        for i in level:
+            _project(s, i)
+        for i in level:
+            _divide(s, i)
+        for i in level:
+            _eliminate(s, i)
+            if s.pivots[i].chain != s.pivots[i].next_chain:
+                _merge(s, s.pivots[i])
+        at += len(level)
+
+
+@kernel
+def _add_pairs(s: Articulated, pivot: Pivot) -> None:
+    if pivot.is_leaf:
+        _clear(s, pivot)
+    while pivot.pair:
+        pair = s.problem.pairs[pivot.pair - 1]
+        _add_pair(s, pair)
+        pivot.pair = pair.next
+
+
+def _matrix(s: Articulated, chain: int) -> Augmented:
+    return Augmented(s.matrices, Spatial.size, chain, lane_count(s), is_a(s, Symmetric))
+
+
+def _equation(s: Articulated, i: int) -> Augmented:
+    return Augmented(s.equations, 2, i, lane_count(s), False)
+
+
+def _part(V: Spatial, r: int) -> Real:
+    return list(V.numbers())[r]
+
+
+@formula
+def _clear(s: Articulated, pivot: Pivot) -> None:
+    M = _matrix(s, pivot.chain)
+    for r in _SIX:
+        M[r] = M[r].like([0.0] * (RIGHT + 1))
+
+
+@formula
+def _add_pair(s: Articulated, pair: Pair) -> None:
+    M = _matrix(s, s.pivots[pair.dof2].chain)
+    for r in _SIX:
+        M[r] += M[r].like([*pair.stiffness.rows[r].numbers(), _part(pair.load, r)])
+
+
+@formula
+def _merge(s: Articulated, pivot: Pivot) -> None:
+    M, branch = _matrix(s, pivot.next_chain), _matrix(s, pivot.chain)
+    for r in _SIX:
+        M[r] += branch[r]
+
+
+@formula
+def _project(s: Articulated, i: int) -> None:
+    """The dof's equation Sᵀ (I | load), and U = I S."""
+    dof, equation = s.world.dofs[i], _equation(s, i)
+    M, S = _matrix(s, s.pivots[i].chain), dof.S
+    momentum = dot(dof.momentum, dof.A) + dof.diagonal * s.problem.change[i]
+    rows, composite = [M[r] for r in _SIX], M[0].like([*dof.momentum.numbers(), -momentum])
+    own = sum((row * x for row, x in zip(rows, S.numbers(), strict=True)), composite)
+    U = own if is_a(s, Symmetric) else composite + product(rows, S)
+    equation[0], equation[1] = own, U
+
+
+@formula
+def _divide(s: Articulated, i: int) -> None:
+    p, dof, pivot, equation = s.problem, s.world.dofs[i], s.pivots[i], _equation(s, i)
+    own = equation[0]
+    inertia = own @ dof.S + dof.diagonal
+    equation[0] = (own + own.like([p.load[i]], RIGHT)) * (1.0 / (inertia + p.diagonal[i]))
+    pivot.inertia, pivot.load = inertia, own[RIGHT]
+
+
+@formula
+def _eliminate(s: Articulated, i: int) -> None:
+    """(I | load) -= U (gain | step), and the load loses the momentum of the dof's change."""
+    dof, M, equation = s.world.dofs[i], _matrix(s, s.pivots[i].chain), _equation(s, i)
+    gain, change = equation[0], M[0].like([s.problem.change[i]], RIGHT)
+    for r in _SIX:
+        M[r] = M[r] + change * -_part(dof.momentum, r) + gain * -equation[1][r]
+
+
+@formula
+def _solve_free(s: Articulated, first: int) -> None:
+    """A free joint passes nothing on, so the matrix gives its twist. Its S is diag(1, R)."""
+    M, w, p = _matrix(s, s.pivots[first].chain), s.world, s.problem
+    dofs, last = [first + k for k in _SIX], w.dofs[first + 5]
+    R, body = Mat3(*(w.dofs[i].S.angular for i in dofs[3:])), w.links[last.link].composite
+    own = [w.dofs[i].diagonal for i in dofs]
+    tau = [p.load[i] - each * p.change[i] for i, each in zip(dofs, own, strict=True)]
+    load = Spatial(R @ Vec3(*tau[3:]), Vec3(*tau[:3])) - body @ last.A
+    turning = body.rotational + rotated(R, Sym3(*own[3:], 0.0, 0.0, 0.0))
+    shifting = Sym3(*(body.mass + each for each in own[:3]), -0.0, -0.0, -0.0)
+    rigid = general(body)
+    rows = from_blocks(turning.full, rigid.upper, rigid.lower, shifting.full).rows
+    V = last.A = solution([M[r] + M[r].like([*rows[r].numbers(), _part(load, r)]) for r in _SIX])
+    for i, step in zip(dofs, (*V.linear.numbers(), *(R.T @ V.angular).numbers()), strict=True):
+        p.step[i] = step
+
+
+@formula
+def _substitute(s: Articulated, i: int, V: Spatial) -> tuple[Real, Real]:
+    gain = _equation(s, i)[0]
+    carried = dot(gain.left, V)
+    return carried, gain[RIGHT] - carried
+
+
+@kernel
+def _outwards(s: Articulated, first: int, end: int) -> None:
+    w, p, V, last, i = s.world, s.problem, REST, -1, first
     while i < end:
-        dof = w.dofs[i]
-        if dof.parent < 0 and w.links[dof.link].kind == FREE:
+        dof, pivot = w.dofs[i], s.pivots[i]
+        if pivot.floats:
             i += 6
             continue
         if dof.parent != last:
             V = inherited(w, dof.parent)
-        pivot = s.pivots[i]
-        carried = dot(pivot.gain, V)
-        step = p.step[i] = p.step[i] - carried
+        carried, step = _substitute(s, i, V)
+        p.step[i] = step
         if p.balanced:
             own = pivot.inertia * step + (pivot.inertia + p.diagonal[i]) * carried
             p.load[i] = own - pivot.load
         V = dof.A = V + dof.S * step
         last, i = i, i + 1
-    for pair in p.pairs:
-        pair.d_twist += relative_twist(w, pair)
-    if p.balanced:
-        _balance(p)
 
 
 @kernel
@@ -108,78 +251,3 @@ def _balance(p: Problem) -> None:
     for row in p.joint_rows:
         share = row.stiffness * row.coefficient / (p.diagonal[row.dof] + 1e-200)
         row.load += share * p.load[row.dof]
-
-
-@kernel
-def _inwards(s: Articulated, root: int, leaf: int, refining: bool, is_symmetric: bool) -> None:
-    w, p, inertia, load = s.world, s.problem, NO_INERTIA, REST
-    for i in range(leaf, root - 1, -1):
-        link, branch = w.links[i], s.branches[i]
-        inertia += general(link.inertia)
-        if refining:
-            load -= link.inertia @ inherited(w, link.last_dof)
-        if link.last_child > i + 1:
-            inertia, load = inertia + branch.inertia, load + branch.load
-        while not is_symmetric and branch.pair:
-            pair = p.pairs[branch.pair - 1]
-            inertia, load, branch.pair = inertia + pair.stiffness, load + pair.load, pair.next
-        if is_symmetric:
-            inertia = _mirrored(inertia)
-        if link.kind == FREE:
-            _solve_free(w, p, link, inertia, load)
-            inertia, load = NO_INERTIA, REST
-            continue
-        for k in range(link.dof + link.dof_count - 1, link.dof - 1, -1):
-            S, pivot = w.dofs[k].S, s.pivots[k]
-            U = inertia @ S
-            pivot.inertia = dot(S, U) + w.dofs[k].diagonal
-            pivot.load = dot(S, load) - w.dofs[k].diagonal * p.change[k]
-            inverse = 1.0 / (pivot.inertia + p.diagonal[k])
-            gain = pivot.gain = (U if is_symmetric else inertia.T @ S) * inverse
-            step = p.step[k] = (p.load[k] + pivot.load) * inverse
-            inertia, load = inertia - general_dyad(U, gain), load - U * step
-            if is_symmetric:
-                inertia = _mirrored(inertia)
-        if link.parent != i - 1:
-            parent = s.branches[link.parent]
-            if w.links[link.parent].last_child != i:
-                inertia, load = inertia + parent.inertia, load + parent.load
-            parent.inertia, parent.load = inertia, load
-            inertia, load = NO_INERTIA, REST
-
-
-@formula
-def _solve_free(w: World, p: Problem, link: Link, inertia: Mat6, load: Spatial) -> None:
-    """A free joint passes nothing on, so its six dofs are one small system, with S = diag(1, R)."""
-    dofs = [link.dof + k for k in range(6)]
-    R = Mat3(*(w.dofs[i].S.angular for i in dofs[3:]))
-
-    def in_joint(wrench: Spatial) -> list[Real]:
-        return [*wrench.linear.numbers(), *(R.T @ wrench.angular).numbers()]
-
-    shifts = map(Spatial, inertia.upper.columns, inertia.linear.columns)
-    turns = map(Spatial, (inertia.angular @ R).columns, (inertia.lower @ R).columns)
-    H = [list(row) for row in zip(*map(in_joint, (*shifts, *turns)), strict=True)]
-    x = in_joint(load)
-    for k, i in enumerate(dofs):
-        H[k][k] += w.dofs[i].diagonal + p.diagonal[i]
-        x[k] += p.load[i] - w.dofs[i].diagonal * p.change[i]
-    x = _eliminated(H, x)
-    V = w.dofs[dofs[-1]].A = Spatial(R @ Vec3(*x[3:]), Vec3(*x[:3]))
-    for i, step, unbalanced in zip(dofs, x, in_joint(inertia @ V - load), strict=True):
-        p.step[i], p.load[i] = step, unbalanced + w.dofs[i].diagonal * (step + p.change[i])
-
-
-def _eliminated(H: list[list[Real]], b: list[Real]) -> list[Real]:
-    """H⁻¹ b by Gaussian elimination, unrolled in registers; `dense` works on arrays in memory."""
-    if not b:
-        return []
-    inverse = 1.0 / H[0][0]
-    top, first = [h * inverse for h in H[0][1:]], b[0] * inverse
-    rest = _eliminated(
-        [[h - row[0] * t for h, t in zip(row[1:], top, strict=True)] for row in H[1:]],
-        [each - row[0] * first for each, row in zip(b[1:], H[1:], strict=True)],
-    )
-    for t, x in zip(top[::-1], rest[::-1], strict=True):
-        first -= t * x
-    return [first, *rest]

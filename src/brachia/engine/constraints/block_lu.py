@@ -73,9 +73,10 @@ def analyse(A: BlockMatrix) -> None:
             k, least = (i, degree[i]) if degree[i] < least else (k, least)
         reserve(A.later, end + A.size, A.later_growth)
         A.order[n], degree[k], first = k, _ELIMINATED, end
-        for i in range(A.size):
-            A.later[end] = i
-            end += (A.index[k * A.size + i] >= 0) & (degree[i] < _ELIMINATED)
+        row = span(A.index, k * A.size, A.size)
+        for i in range(len(row)):
+            if row[i] >= 0 and degree[i] < _ELIMINATED:
+                A.later[end], end = i, end + 1
         A.starts[n + 1] = end
         for m in range(first, end):
             degree[A.later[m]] -= 1
@@ -163,9 +164,11 @@ def _later(A: BlockMatrix, n: int) -> Array[int]:
 
 @formula
 def _factor_square(a: Square) -> None:
-    columns = [a[k] for k in _EACH]
+    columns, pivot = [a[k] for k in _EACH], _entry(a, 0, 0)
     for k in _EACH:
-        inverse = 1.0 / lane(columns[k], k)
+        inverse = 1.0 / pivot
+        if (n := k + 1) < LANES:  # apart from its column, so that the next division starts sooner
+            pivot = lane(columns[n], n) - lane(columns[k], n) * lane(columns[n], k) * inverse
         scaled = columns[k] * inverse
         a[k] = select(indices(0) == k, inverse, scaled)
         for j in _EACH[k + 1 :]:

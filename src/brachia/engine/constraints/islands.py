@@ -50,7 +50,8 @@ def solve_islands(s: Islands) -> None:
         for leader in range(len(island.trees)):
             tree = island.trees[leader]
             if (tree.first_row or tree.first_pair) and _is_due(p, tree, k):
-                island.is_new |= (s.assembly, island.lane, island.leader) != (p.assembly, k, leader)
+                is_new = (s.assembly, island.lane, island.leader) != (p.assembly, k, leader)
+                island.problem.assembly += is_new
                 s.assembly, island.lane, island.leader = p.assembly, k, leader
                 take(s.tiling, p, k)
                 run_all(s.newton)

@@ -39,12 +39,12 @@ class MassSquare(Record):
 
     row: int
     column: int
+    source: int  # among the squares of `JointSpace.mass`
 
 
 class TreeTiles(Record):
     """A tree's share of H."""
 
-    first_tile: int  # in the present island
     first_square: int  # of M
     squares: int
 
@@ -61,6 +61,7 @@ class JointSpace(Record):
 
     island: Island
     analyse: Calls
+    assembly: int  # of the island that it was last run on
     trees: Array[TreeTiles]
     mass_squares: Array[MassSquare]
     mass: Array[Tile]  # M of the island's world, square by square
@@ -69,7 +70,8 @@ class JointSpace(Record):
     x: Array[Tile]
     change: Array[Tile]
     diagonal: Array[Tile]
-    of_mass: int  # the squares of H that M fills come first
+    masses: Array[MassSquare]  # those of the island, among its tiles; they are the first of H
+    mass_pool: Array[MassSquare]
 
     columns: Wide[Array[Columns]]
     tiles: Array[int]  # of each of those
@@ -107,21 +109,20 @@ def analyse(a: Analysis) -> None:
         for n in range(len(a.mass)):
             mass[a.below[n]] = mass[a.above[n]] = _in_lane(a.mass, k, n)
 
-    size, at = 0, island.trees[island.leader].first_tree
+    size, count, at = 0, 0, island.trees[island.leader].first_tree
     while at:
-        tree, s.trees[at - 1].first_tile = island.trees[at - 1], size
+        tree, own = island.trees[at - 1], s.trees[at - 1]
         for i in range(tree.dofs):
             s.place[tree.first_dof + i] = LANES * size + i
-        size, at = size + tile_of(tree.dofs + LANES - 1), tree.next
-    block_lu.begin(H, size)
-    at = island.trees[island.leader].first_tree
-    while at:
-        own = s.trees[at - 1]
         for each in span(s.mass_squares, own.first_square, own.squares):
-            connect(H, own.first_tile + each.row, own.first_tile + each.column)
-        at = island.trees[at - 1].next
-
-    s.of_mass = H.count
+            placed, count = s.mass_pool[count], count + 1
+            placed.row, placed.column = size + each.row, size + each.column
+            placed.source = each.source
+        size, at = size + tile_of(tree.dofs + LANES - 1), tree.next
+    s.masses = span(s.mass_pool, 0, count)
+    block_lu.begin(H, size)
+    for each in s.masses:
+        connect(H, each.row, each.column)
     for row in p.joint_rows:
         for m in range(row.others + 1):
             for n in range(m):
@@ -179,9 +180,9 @@ def _add_columns(a: Analysis, pair: Pair, end: int) -> int:
 def solve(s: JointSpace) -> None:
     """Set the problem's step, and add its twists to the pairs'."""
     p, H = s.island.problem, s.H
-    if s.island.is_new:
+    if s.assembly != p.assembly:
         run_all(s.analyse)
-        s.island.is_new = False
+        s.assembly = p.assembly
     x, count = s.x, LANES * H.size
     for n in range(H.size):
         x[n] = s.change[n] = s.diagonal[n] = 0.0
@@ -190,18 +191,14 @@ def solve(s: JointSpace) -> None:
         numbers(s.change, count)[s.place[i]] = p.change[i]
         numbers(s.diagonal, count)[s.place[i]] = p.diagonal[i]
 
-    _set_mass(s)
-    for n in range(H.size):
-        block_lu.add_diagonal(square(H, n, n), s.diagonal[n])
-    for row in p.joint_rows:
-        for m in range(row.others + 1 if row.others else 0):
-            for n in range(row.others + 1):
-                (i, left), (j, right) = _entry(p, row, m), _entry(p, row, n)
-                block_lu.add(H, s.place[i], s.place[j], row.stiffness * left * right)
+    if p.guessed == 0.0:  # else the change is zero
+        _subtract_momentum(s)
     for n in range(len(p.pairs)):
-        if p.pairs[n].acts:
-            _add_pair(s, p.pairs[n], s.starts[n], s.starts[n + 1])
-    block_lu.factor(H)
+        for m in range(s.starts[n], s.starts[n + p.pairs[n].acts]):
+            x[s.tiles[m]] += dot(s.columns[m].twist, p.pairs[n].load)
+    if not p.keeps_factor:
+        _assemble(s)
+        block_lu.factor(H)
     block_lu.solve(H, x)
 
     for i in p.dofs:
@@ -214,18 +211,30 @@ def solve(s: JointSpace) -> None:
 
 
 @kernel
-def _set_mass(s: JointSpace) -> None:
-    """H = M and x -= M change, so that each step also removes the last one's rounding."""
-    block_lu.set_zero(s.H, s.of_mass)
-    at = s.island.trees[s.island.leader].first_tree
-    while at:
-        own = s.trees[at - 1]
-        for n in range(own.first_square, own.first_square + own.squares):
-            i, j = own.first_tile + s.mass_squares[n].row, own.first_tile + s.mass_squares[n].column
-            mass = span(s.mass, LANES * n, LANES)
-            s.x[i] += block_lu.less(0.0, mass, s.change, j)
-            block_lu.copy_square(square(s.H, i, j), mass)
-        at = s.island.trees[at - 1].next
+def _subtract_momentum(s: JointSpace) -> None:
+    """x -= M change, so that each step also removes the last one's rounding."""
+    for each in s.masses:
+        mass = span(s.mass, LANES * each.source, LANES)
+        s.x[each.row] += block_lu.less(0.0, mass, s.change, each.column)
+
+
+@kernel
+def _assemble(s: JointSpace) -> None:
+    p, H = s.island.problem, s.H
+    block_lu.set_zero(H, len(s.masses))
+    for each in s.masses:
+        mass = span(s.mass, LANES * each.source, LANES)
+        block_lu.copy_square(square(H, each.row, each.column), mass)
+    for n in range(H.size):
+        block_lu.add_diagonal(square(H, n, n), s.diagonal[n])
+    for row in p.joint_rows:
+        for m in range(row.others + 1 if row.others else 0):
+            for n in range(row.others + 1):
+                (i, left), (j, right) = _entry(p, row, m), _entry(p, row, n)
+                block_lu.add(H, s.place[i], s.place[j], row.stiffness * left * right)
+    for n in range(len(p.pairs)):
+        if p.pairs[n].acts:
+            _add_pair(s, p.pairs[n], s.starts[n], s.starts[n + 1])
 
 
 @kernel
@@ -233,7 +242,6 @@ def _add_pair(s: JointSpace, pair: Pair, first: int, end: int) -> None:
     for m in range(first, end):
         columns = s.columns[m]
         columns.response = pair.stiffness @ columns.twist
-        s.x[s.tiles[m]] += dot(columns.twist, pair.load)
     for m in range(first, end):
         twist = s.columns[m].twist
         for n in range(first, end):

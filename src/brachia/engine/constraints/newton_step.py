@@ -13,7 +13,8 @@ from brachia.engine.constraints.problem import (
 )
 from brachia.engine.constraints.projection import slip
 from brachia.kernel import Real, any_lane, formula, kernel, largest_part, select, span, stage
-from brachia.kernel.spatial import NO_INERTIA, REST, Mat6, Spatial, general, general_dyad, rigid
+from brachia.kernel.records import reals_of
+from brachia.kernel.spatial import NO_INERTIA, REST, Spatial, general, general_dyad, rigid
 from brachia.kernel.vectors import ZERO, Sym3, cross, dot, outer, symmetric
 
 
@@ -47,15 +48,20 @@ def _assemble_pair(p: Problem, pair: Pair) -> None:
     for row in span(p.body_rows, pair.first, pair.count):
         if not row.acts:
             continue
-        if not pair.acts:
-            pair.stiffness, pair.load, pair.acts = NO_INERTIA, REST, True
-        pair.load += row.wrench * (row.defect + row.impulse)
-        if not (pair.frictional and p.frictional):
+        rubs, load = pair.frictional and p.frictional, pair.load if pair.acts else REST
+        load += row.wrench * (row.defect + row.impulse)
+        if rubs:
+            friction = row.friction_defect + row.direction * (row.coupling * row.defect)
+            load += friction_wrench(row, friction + row.friction)
+        is_first, pair.load, pair.acts = not pair.acts, load, True
+        if p.keeps_factor:
+            continue
+        if is_first:
+            pair.stiffness = NO_INERTIA
+        if not rubs:
             pair.stiffness += general_dyad(row.wrench * row.stiffness, row.wrench)
             continue
-        friction = row.friction_defect + row.direction * (row.coupling * row.defect)
-        pair.load += friction_wrench(row, friction + row.friction)
-        pair.stiffness = _with_contact(pair.stiffness, row)
+        _add_contact(pair, row)
         if p.off_centre:  # that took the normal through where the friction acts
             D = _off_centre(row)
             kD = D * (row.tangential * row.mu.x * row.mu.x)
@@ -65,7 +71,7 @@ def _assemble_pair(p: Problem, pair: Pair) -> None:
 
 
 @formula
-def _with_contact(stiffness: Mat6, row: BodyRow) -> Mat6:
+def _add_contact(pair: Pair, row: BodyRow) -> None:
     """Add the stiffness along the normal, and the `tangential` one in every other direction.
 
     Along the slip, friction follows the normal impulse instead, which is not symmetric.
@@ -75,8 +81,12 @@ def _with_contact(stiffness: Mat6, row: BodyRow) -> Mat6:
     turning = symmetric(outer(normal * (spinning - rolling), normal))
     turning += Sym3(rolling, rolling, rolling, 0.0, 0.0, 0.0)
     pressed = N * (row.stiffness - sliding) + F * (row.coupling * row.stiffness)
-    stiffness += general(rigid(sliding, row.lever, turning))
-    return stiffness + general_dyad(pressed, N) + general_dyad(F * row.radial, F)
+    stiffness, point = reals_of(pair, "stiffness"), general(rigid(sliding, row.lever, turning))
+    terms = zip(point.rows, pressed.numbers(), (F * row.radial).numbers(), strict=True)
+    for i, (sticking, along_normal, along_slip) in enumerate(terms):  # in turn, for the registers
+        columns = zip(sticking.numbers(), N.numbers(), F.numbers(), strict=True)
+        for j, (s, n, f) in enumerate(columns, 6 * i):
+            stiffness[j] = stiffness[j] + s + n * along_normal + f * along_slip
 
 
 @formula

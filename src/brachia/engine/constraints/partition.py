@@ -27,7 +27,6 @@ class Island(Record):
     trees: Array[Tree]  # of the whole model
     tree_of: Array[int]  # each dof
     dof_pool: Array[int]
-    is_new: bool  # its structure is not that of the last one
 
 
 @kernel

@@ -34,6 +34,7 @@ class Row(Record):
     velocity: Real
     defect: Real  # linearised, the row gives d_impulse = defect - stiffness J d_dq
     stiffness: Real
+    last_stiffness: Real  # in the last linear solve of its island; NaN if it slid
     d_impulse: Real  # the last Newton step
     d_velocity: Real
     residual: Real  # these four are for `smoothing`
@@ -135,7 +136,7 @@ class Pair(Record):
     twist: Spatial
 
     acts: bool  # linearised, its rows put the wrench load - stiffness d_twist on link 2
-    stiffness: Mat6  # `tiling` sums these three as one run of numbers
+    stiffness: Mat6  # `tiling` sums these two as one run of numbers
     load: Spatial
     d_twist: Spatial
     best_twist: Spatial
@@ -181,6 +182,8 @@ class Problem(Record):
     # A step solves (M + diagonal + Σ Jᵀ stiffness J) step = load + Σ Jᵀ load - M change.
     newton_step: Calls  # assembles that, solves it, and moves the `solving` worlds
     acts: bool  # the step is not zero
+    factored: bool  # the last linear solve has left a factor
+    keeps_factor: bool  # and only the right side has changed since
     balanced: bool  # the solve sets each joint row's `load` to its new impulse
     diagonal: Array[Real]
     load: Array[Real]

@@ -37,7 +37,9 @@ _RHO, _BOUNDED_RHO, _FRICTION_RHO = 1.5, 0.5, 1.6
 _SMOOTHED_FRICTION_RHO = 3.7
 _CUTOFF = 0.005  # a smoothed P below this share of the band counts as 0, so far rows cost nothing
 # A step leaves this share of a held row's error, and loses as many digits of itself to rounding.
-# The step from a guess is large and its error small, so it has the larger share.
+# The step from a guess is large and its error small, so it has the larger share. If it leaves a
+# factor, the next few keep that share, so that they can keep the factor.
+_FIRST_STEPS = 3
 _FIRST_PROXIMAL, _PROXIMAL, _MOST_PROXIMAL = 1e-7, 1e-8, 0.25
 _BALANCED_PROXIMAL = 1e-11  # `articulated` can find a joint row's impulse without that loss
 _NEW_PROXIMAL = 0.03  # of a contact that has just closed
@@ -146,7 +148,8 @@ def _damping(p: Problem, row: Row, P: Real) -> Real:
 @formula
 def _least_damping(p: Problem) -> tuple[Real, Real]:
     """ε of a row between links and of one on joints, unless it is smoothed."""
-    least = select(p.guessed != 0.0, _FIRST_PROXIMAL, _PROXIMAL)
+    early = (p.guessed != 0.0) | ((p.factored != 0) & (p.iteration < _FIRST_STEPS))
+    least = select(early, _FIRST_PROXIMAL, _PROXIMAL)
     return least, select(p.balanced != 0, _BALANCED_PROXIMAL, least)
 
 

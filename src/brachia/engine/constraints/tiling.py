@@ -8,6 +8,10 @@ island's true pairs and dofs, and hands their motion back.
 
 from __future__ import annotations
 
+import functools
+import math
+import operator
+
 from brachia.engine.constraints.partition import Island, Tree, is_present
 from brachia.engine.constraints.problem import (
     GEARED,
@@ -25,8 +29,10 @@ from brachia.kernel import (
     LANES,
     Array,
     Calls,
+    Real,
     Record,
     Wide,
+    any_lane,
     formula,
     in_lane,
     kernel,
@@ -50,8 +56,8 @@ from brachia.kernel.tiles import (
     transposed,
 )
 
-SUMMED = Mat6.size + 2 * Spatial.size  # the numbers of a pair, from its stiffness to its d_twist
-_SUMMED_TILES = SUMMED // LANES
+# The numbers of a pair from its stiffness to its load are summed in tiles; the last reaches beyond.
+_FIRST_OF_LOAD, _SUMMED = Mat6.size // LANES, -(-(Mat6.size + Spatial.size) // LANES)
 
 
 class Source(Record):
@@ -70,7 +76,6 @@ class Tiling(Record):
     dof_pool: Array[int]
     sources: Array[Source]
     source_growth: Growth
-    shares: Array[Tile]  # those of a tile's lanes in their pairs' sums
 
     joint_space: Calls
     articulated: Calls
@@ -93,7 +98,7 @@ def take(t: Tiling, p: Problem, k: int) -> None:
     own.balanced = t.is_tree and len(own.pairs) == 0  # with contacts it would save no step
     for row in span(own.joint_rows, 0, len(own.joint_rows) * own.balanced):
         own.balanced = own.balanced and not row.others
-    tiles.balanced = own.balanced
+    tiles.balanced, tiles.factored = own.balanced, False
 
 
 @formula
@@ -286,10 +291,12 @@ def solve(t: Tiling) -> None:
     """The linear solve of the tiles: set their step, and add its twists to their pairs'."""
     own, tiles = t.island.problem, t.tiles
     if not tiles.acts:
+        tiles.factored = False
         return
-    own.guessed = lane(tiles.guessed, 0)
+    own.guessed, own.keeps_factor = lane(tiles.guessed, 0), tiles.keeps_factor
     joined = _sum_joint_rows(t) | _sum_pairs(t)
-    run_all(t.articulated if t.is_tree and not joined else t.joint_space)
+    tiles.factored = joined or own.keeps_factor or not t.is_tree
+    run_all(t.joint_space if tiles.factored else t.articulated)
     steps = numbers(tiles.step, LANES * len(tiles.joint_rows))
     for row in own.joint_rows:
         steps[row.slot] = along(own, row, own.step)
@@ -299,18 +306,39 @@ def solve(t: Tiling) -> None:
         tiles.pairs[n].d_twist += _twists(t, n)
 
 
+@stage
+def compare_modes(tiles: Problem) -> None:
+    """A factor stands if every row is as stiff as in the last solve, and no contact slides."""
+    changed = tiles.merit < 0.0
+    for row in tiles.joint_rows:
+        changed |= _note_stiffness(row, row.stiffness)
+    for pair in tiles.pairs:
+        each = tiles.body_rows[pair.first]
+        slides = (each.coupling != 0.0) & (pair.frictional != 0) & (each.acts != 0)
+        changed |= _note_stiffness(each, select(slides, math.nan, each.stiffness))
+    tiles.keeps_factor = tiles.factored and tiles.band == 0.0 and not any_lane(changed)
+
+
+@formula
+def _note_stiffness(row: Row, stiffness: Real) -> bool:
+    before, row.last_stiffness = row.last_stiffness, stiffness
+    return before != stiffness
+
+
 @kernel
 def _sum_joint_rows(t: Tiling) -> bool:
     """Returns whether any is stiff along several dofs."""
     own, count, joined = t.island.problem, LANES * len(t.tiles.joint_rows), False
     loads, stiffnesses = numbers(t.tiles.load, count), numbers(t.tiles.diagonal, count)
+    load, diagonal = own.load, own.diagonal
     for row in own.joint_rows:
-        row.load, row.stiffness = loads[row.slot], stiffnesses[row.slot]
-        push(own, row, row.load, own.load)
+        dof, J, force, stiffness = row.dof, row.coefficient, loads[row.slot], stiffnesses[row.slot]
+        row.load, row.stiffness = force, stiffness
         if row.others:
-            joined |= row.stiffness != 0.0
+            push(own, row, force, load)
+            joined |= stiffness != 0.0
         else:
-            own.diagonal[row.dof] += row.stiffness * row.coefficient * row.coefficient
+            load[dof], diagonal[dof] = load[dof] + J * force, diagonal[dof] + stiffness * J * J
     return joined
 
 
@@ -318,46 +346,55 @@ def _sum_joint_rows(t: Tiling) -> bool:
 def _sum_pairs(t: Tiling) -> bool:
     """Returns whether any acts between two moving links."""
     own, joined = t.island.problem, False
+    first = _FIRST_OF_LOAD * own.keeps_factor
     for pair in own.pairs:
-        _clear_sums(pair)
+        pair.acts, sums = False, _sums(pair)
+        for i in range(first, _SUMMED):
+            sums[i] = 0.0
     for n in range(len(t.tiles.pairs)):
-        if not t.tiles.pairs[n].acts:
-            continue
-        _split(t.tiles.pairs[n], t.shares)
-        loaded = select(is_loaded(t.tiles.body_rows[n]), 1.0, 0.0)
-        for m in range(LANES):
-            if lane(loaded, m) != 0.0:
-                pair = own.pairs[t.sources[LANES * n + m].own_pair]
-                _add_share(pair, span(t.shares, _SUMMED_TILES * m, _SUMMED_TILES))
-                joined |= pair.link1 != 0
+        if t.tiles.pairs[n].acts:
+            pairs, shares = _pairs_of(t, n), _shares(t.tiles.pairs[n])
+            joined |= _note_loaded(pairs, t.tiles.body_rows[n])
+            for i in range(first, _SUMMED):
+                _add_shares(pairs, shares, i)
+    for pair in own.pairs:
+        pair.d_twist = REST
     return joined
 
 
 @formula
-def _clear_sums(pair: Pair) -> None:
-    pair.acts = False
-    for i in range(_SUMMED_TILES):
-        fields_in_tiles(pair, "stiffness", _SUMMED_TILES)[i] = 0.0
+def _pairs_of(t: Tiling, n: int) -> tuple[Pair, ...]:
+    """The island's pair of each lane of a tile."""
+    return tuple(t.island.problem.pairs[t.sources[LANES * n + m].own_pair] for m in range(LANES))
 
 
 @formula
-def _split(tile: Pair, shares: Array[Tile]) -> None:
-    """Put the numbers of each lane one after another."""
-    every = [*tile.stiffness.numbers(), *tile.load.numbers(), *REST.numbers()]
-    for i in range(_SUMMED_TILES):
-        for m, share in enumerate(transposed(every[LANES * i : LANES * (i + 1)])):
-            shares[_SUMMED_TILES * m + i] = share
+def _sums(pair: Pair) -> Array[Tile]:
+    return fields_in_tiles(pair, "stiffness", _SUMMED)
 
 
 @formula
-def _add_share(pair: Pair, share: Array[Tile]) -> None:
-    pair.acts = True
-    for i in range(_SUMMED_TILES):
-        fields_in_tiles(pair, "stiffness", _SUMMED_TILES)[i] += share[i]
+def _shares(tile: Pair) -> Array[Tile]:
+    return fields_in_tiles(tile, "stiffness", _SUMMED * LANES)
+
+
+@formula
+def _note_loaded(pairs: tuple[Pair, ...], tile: BodyRow) -> bool:
+    loaded, joined = select(is_loaded(tile), 1.0, 0.0), []
+    for m, pair in enumerate(pairs):
+        pair.acts |= lane(loaded, m) != 0.0
+        joined.append((lane(loaded, m) != 0.0) & (pair.link1 != 0))
+    return functools.reduce(operator.or_, joined)
+
+
+@formula
+def _add_shares(pairs: tuple[Pair, ...], shares: Array[Tile], i: int) -> None:
+    columns = transposed(shares[LANES * i + m] for m in range(LANES))
+    for pair, share in zip(pairs, columns, strict=True):
+        _sums(pair)[i] += share
 
 
 @formula
 def _twists(t: Tiling, n: int) -> Spatial:
     """For each lane of a tile, the solved twist of its pair."""
-    pairs = (t.island.problem.pairs[t.sources[LANES * n + m].own_pair] for m in range(LANES))
-    return side_by_side([pair.d_twist for pair in pairs])
+    return side_by_side([pair.d_twist for pair in _pairs_of(t, n)])

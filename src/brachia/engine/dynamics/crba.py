@@ -9,31 +9,57 @@ from __future__ import annotations
 
 from brachia.engine.world import World
 from brachia.kernel import Array, Real, kernel, span, stage
-from brachia.kernel.spatial import articulated
+from brachia.kernel.spatial import Inertia
 from brachia.kernel.vectors import dot
+
+_NOTHING = Inertia.of([0.0] * Inertia.size)
 
 
 @stage
 def mass_matrix(w: World) -> None:
     """M, with each dof's `diagonal`, into `sparse`."""
-    for link in w.links:
-        link.articulated = articulated(link.inertia)
-    compose(w)
+    compose_rigid(w, 1, len(w.links) - 1)
+    _project(w)
+
+
+@kernel
+def compose_rigid(w: World, first: int, last: int) -> None:
+    """The composite inertias and the momenta of some consecutive trees."""
+    inertia = _NOTHING
+    for n in range(last, first - 1, -1):
+        link = w.links[n]
+        inertia += link.inertia
+        if link.last_child > n + 1:
+            inertia += link.composite
+        link.composite = inertia
+        for dof in span(w.dofs, link.dof, link.dof_count):
+            dof.momentum = inertia @ dof.S
+        if link.parent != n - 1:  # else it stays in registers, as in `aba`
+            parent = w.links[link.parent]
+            parent.composite = inertia if parent.last_child == n else inertia + parent.composite
+            inertia = _NOTHING
 
 
 @kernel
 def compose(w: World) -> None:
-    """The same, from the inertia that each link has been given in `articulated`."""
+    """`mass_matrix`, from any inertia that each link has been given in `articulated`."""
     for n in range(len(w.links) - 1, 0, -1):
         link = w.links[n]
-        for i in range(link.dof, link.dof + link.dof_count):
-            dof = w.dofs[i]
-            momentum, j = link.articulated @ dof.S, i
-            for k in range(dof.row, dof.row + dof.depth + 1):
-                w.sparse[k] = dot(w.dofs[j].S, momentum)
-                j = w.dofs[j].parent
-            w.sparse[dof.row] += dof.diagonal
+        for dof in span(w.dofs, link.dof, link.dof_count):
+            dof.momentum = link.articulated @ dof.S
         w.links[link.parent].articulated += link.articulated
+    _project(w)
+
+
+@kernel
+def _project(w: World) -> None:
+    for i in range(len(w.dofs)):
+        dof = w.dofs[i]
+        momentum, j = dof.momentum, i
+        for k in range(dof.row, dof.row + dof.depth + 1):
+            w.sparse[k] = dot(w.dofs[j].S, momentum)
+            j = w.dofs[j].parent
+        w.sparse[dof.row] += dof.diagonal
 
 
 @kernel

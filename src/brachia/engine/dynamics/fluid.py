@@ -22,6 +22,7 @@ from brachia.kernel.spatial import (
     Mat6,
     Spatial,
     articulated,
+    from_blocks,
     velocity_at,
     wrench_at,
 )
@@ -149,7 +150,7 @@ def _about_origin(X: Pose, B: Mat6) -> Mat6:
     )
     arm = skew(X.p)
     upper += arm @ linear
-    return Mat6(angular + arm @ lower - upper @ arm, upper, lower - linear @ arm, linear)
+    return from_blocks(angular + arm @ lower - upper @ arm, upper, lower - linear @ arm, linear)
 
 
 @formula
@@ -216,7 +217,7 @@ def _ellipsoid_damping(shape: DragEllipsoid, V: Spatial) -> Mat6:
     a = dot(u, scaled(shape.sections, u))
     lift = (EYE + outer(u, n * 2.0) - outer(n * 2.0, u) - outer(u - n, slope + u)) * a
     lift = (lift - _diagonal(shape.sections)) * (shape.kutta * speed / area)
-    return Mat6(
+    return from_blocks(
         angular_drag + skew(spin) @ inertia - skew(inertia @ spin),
         skew(v) @ mass - skew(mass @ v),
         -skew(with_magnus @ v),
@@ -245,7 +246,7 @@ def box_damping(fluid: Fluid) -> None:
         link = w.links[body.link]
         X = _placed(w, link, Pose(box.R_LS, body.com))
         slope = _box_resistance(box, _twist(fluid, link, X), 2.0)
-        B = Mat6(_diagonal(slope.angular), nothing, nothing, _diagonal(slope.linear))
+        B = from_blocks(_diagonal(slope.angular), nothing, nothing, _diagonal(slope.linear))
         fluid.links[body.link].B += _about_origin(X, B)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from brachia.engine.constraints import (
     articulated,
+    augmented,
     dense_step,
     islands,
     joint_space,
@@ -59,9 +60,11 @@ def _empty_problem(width: int, joint_rows: int, dofs: int, gears: int) -> Instan
     return p
 
 
-def _add_newton_step(p: Instance, linear_solve: Bound) -> None:
+def _add_newton_step(p: Instance, linear_solve: Bound, *before: Bound) -> None:
     p.linearise = Program([projection.linearise(p)])
-    p.newton_step = Program([newton_step.assemble(p), linear_solve, newton_step.take_step(p)])
+    p.newton_step = Program(
+        [*before, newton_step.assemble(p), linear_solve, newton_step.take_step(p)]
+    )
     p.smooth = on_first_use(lambda: smoothing.smooth(p))
     if len(p.gears):
         p.linearise_gears = Program([projection.linearise_gears(p)])
@@ -115,15 +118,23 @@ def _articulated_solve(model: Model) -> Stage:
 
 
 def _articulated(space: Workspace, p: Instance) -> Bound:
-    model = space.model
+    solve, dofs = _articulated_solve(space.model), space.model.tables.dofs
+    parent, own = dofs["parent"], np.arange(len(dofs))
+    tree, chain = np.cumsum(parent < 0), np.cumsum((parent < 0) | (parent != own - 1)) - 1
+    _, level, sizes = np.unique(tree * len(dofs) + dofs["depth"], False, True, True)
+    pivots = table(articulated.Pivot, [{}] * len(dofs))
+    pivots["chain"], pivots["next_chain"] = chain, chain[np.where(parent < 0, own, parent)]
+    pivots["level"], pivots["is_leaf"] = sizes[level], ~np.isin(own, parent)
     scratch = space.record(
-        articulated.Articulated,
+        articulated.Articulated if solve is articulated.solve else articulated.Symmetric,
         world=space.world,
         problem=p,
-        branches=len(model.tables.links),
-        pivots=model.nv,
+        pivots=pivots,
+        order=np.lexsort((-dofs["depth"], tree)).astype(np.int64),
+        matrices=augmented.COLUMNS * 6 * (chain[-1] + 1),
+        equations=augmented.COLUMNS * 2 * len(dofs),
     )
-    return _articulated_solve(model)(scratch)
+    return solve(scratch)
 
 
 def _with_derivatives(space: Workspace, p: Instance) -> Program:
@@ -159,7 +170,7 @@ def _islands(space: Workspace, p: Instance, gearboxes: np.ndarray) -> Bound:
         t.articulated = Program([_articulated(solo, island.problem)])
     else:
         t.articulated = on_first_use(lambda: _articulated(solo, island.problem))
-    _add_newton_step(t.tiles, tiling.solve(t))
+    _add_newton_step(t.tiles, tiling.solve(t), tiling.compare_modes(t.tiles))
     group = space.record(islands.Islands, world=space.world, problem=p, solo=solo.world, tiling=t)
     group.newton = Program([newton.solve(t.tiles)])
     return islands.solve_islands(group)
@@ -174,9 +185,7 @@ def _tiling(island: Instance) -> Instance:
     tiles.joint_pool["coefficient"], tiles.solving, own.acts = 1.0, 1.0, True
     for name in _BY_DOF:
         setattr(own, name, getattr(tiles, name)[rows:].reshape(-1))
-    t = Instance(
-        tiling.Tiling, 1, island=island, tiles=tiles, dof_pool=rows + dofs, shares=tiling.SUMMED
-    )
+    t = Instance(tiling.Tiling, 1, island=island, tiles=tiles, dof_pool=rows + dofs)
     t.source_growth = growth(t, "sources")
     return t
 
@@ -209,12 +218,14 @@ def _matrix(space: Workspace, p: Instance, island: Instance) -> Instance:
         island=island,
         trees=table(joint_space.TreeTiles, ({"first_square": a, "squares": n} for a, n in shares)),
         mass_squares=len(found),
+        mass_pool=len(found),
         mass=mass,
         place=model.nv,
         H=block_matrix(tiles.sum()),
         **dict.fromkeys(("x", "change", "diagonal"), tiles.sum()),
     )
     s.mass_squares["row"], s.mass_squares["column"] = row, column
+    s.mass_squares["source"] = np.arange(len(found))
     s.column_growth, s.tile_growth = growth(s, "columns"), growth(s, "tiles")
     s.start_growth = growth(s, "starts")
     analysis = space.record(
