@@ -70,6 +70,7 @@ class World(Record):
 
     links: Array[Link]
     dofs: Array[Dof]
+    hinges: Array[int]  # their links, with the last repeated to fill a tile
     dofs_reversed: Array[int]  # the dofs, last first
     sphericals: Array[tables.Spherical]
     bodies: Array[tables.Body]

@@ -164,6 +164,22 @@ def across_each(tiles: Sequence[Any]) -> Sequence[Any]:
 
 
 @formula
+def spare_lanes(record: Any) -> int:
+    """How many numbers of each of its worlds fit in a tile."""
+    return LANES if record._kind.width == 1 else 1
+
+
+def gathered(items: Sequence[Any]) -> Any:
+    """As many numbers or values as `spare_lanes`, as one. For use in formulas."""
+    return side_by_side(items) if len(items) > 1 else items[0]
+
+
+def shares(x: Any, count: int) -> list[Any]:
+    """The inverse of `gathered`."""
+    return [lane(x, k) for k in range(count)] if count > 1 else [x]
+
+
+@formula
 def roots(squares: tuple[Real, ...]) -> tuple[Real, ...]:
     """The square roots of some numbers. One world takes a tile of them in the time of one."""
     if any(llvm_type(x) != DOUBLE for x in squares):

@@ -14,9 +14,10 @@ from brachia.engine.actuators import linkages, paths
 from brachia.engine.actuators import transmissions as transmission_stages
 from brachia.engine.dynamics import aba, armature, crba, kinematics, ldl, passive, rnea
 from brachia.engine.world import World
-from brachia.kernel import DUAL, Bound, Instance, Program, Stage, reals
+from brachia.kernel import DUAL, LANES, Bound, Instance, Program, Stage, reals
 from brachia.kernel.memory import spread
 from brachia.model.model import Model
+from brachia.model.tables import HINGE
 from brachia.runtime.state import Layout
 
 T = TypeVar("T")
@@ -67,6 +68,7 @@ class Workspace:
             },
             **{name: self.reals(size) for name, size in sizes.items()},
         )
+        self.set_hinges(np.arange(len(model.tables.links)))
         self.world.dq_move = self.world.dq_next
         self.takes_couplings = False  # the factor holds the implicit forces that join dofs
         self.world.coupled = self._inertial = model.tables.transmissions["in_mass_matrix"].any()
@@ -109,6 +111,12 @@ class Workspace:
         unset = np.isnan(w.tendon_springs["slack_low"])
         for end in ("slack_low", "slack_high"):
             w.tendon_springs[end][unset] = at_springrefs[w.tendon_springs["transmission"][unset]]
+
+    def set_hinges(self, links: np.ndarray) -> None:
+        """Let the kinematics find the sines of the hinges among some links."""
+        hinges = links[self.model.tables.links["kind"][links] == HINGE].astype(np.int64)
+        padding = -len(hinges) % LANES * (self.width == 1)
+        self.world.hinges = np.append(hinges, hinges[-1:].repeat(padding))
 
     def part(self, name: str) -> np.ndarray:
         """A part of the state, with shape (size, width)."""

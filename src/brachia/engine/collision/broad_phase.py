@@ -64,7 +64,7 @@ def _describe(collider: Collider, candidate: Candidate, overlap: Overlap) -> Non
     candidate.margin = a.margin + b.margin if math.isnan(pair.margin) else pair.margin
     candidate.reach = max(candidate.margin + (a.gap + b.gap if pair.gap < 0.0 else pair.gap), 0.0)
     candidate.safe_travel = (b if a.kind <= FIELD or b.extent <= a.extent else a).safe_travel
-    candidate.clearance, candidate.axis = -math.inf, ZERO
+    candidate.clearance, candidate.axis, candidate.top1, candidate.top2 = -math.inf, ZERO, -1, -1
 
 
 @kernel

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from brachia.engine.collision.clipping import clip_outlines, prefers_first
-from brachia.engine.collision.features import feature, support, to_shape, top_face
+from brachia.engine.collision.features import feature, reach_along, support, to_shape, top_face
 from brachia.engine.collision.manifolds import (
     has_area,
     least_distance,
@@ -30,14 +30,17 @@ def convex(collider: Collider) -> None:
     a, b, nearest = collider.first[0], collider.second[0], collider.nearest
     candidate = collider.candidates[collider.current]
     if dot(candidate.axis, candidate.axis) > 0.0:  # it may well separate them still
-        collider.gap = _separation(collider, a.X_WG.R @ candidate.axis)
+        axis = a.X_WG.R @ candidate.axis
+        one, candidate.top1 = reach_along(collider, a, axis, candidate.top1)
+        two, candidate.top2 = reach_along(collider, b, -axis, candidate.top2)
+        collider.gap = dot(b.X_WG.p - a.X_WG.p, axis) - one - two
         if collider.gap > collider.margin + CLEAR:
             return
     run_all(collider.separate)
     normal, distance = nearest.normal, nearest.distance
     collider.gap, candidate.axis = distance, ZERO
     if not distance < collider.margin:
-        candidate.axis = to_shape(a, normal)
+        candidate.axis, candidate.top1, candidate.top2 = to_shape(a, normal), -1, -1
         return
 
     count1, facing1 = feature(collider, a, normal, collider.outline1)

@@ -67,7 +67,22 @@ def _box_support(half: Vec3, d: Vec3) -> Vec3:
 @kernel
 def top_vertex(collider: Collider, shape: Shape, d: Vec3) -> int:
     """The vertex of a hull that is farthest along d, in its frame: climb from a seed near it."""
-    top = collider.seeds[shape.first_seed + int(_seed(value_of(d), shape.seed_reach))]
+    seed = collider.seeds[shape.first_seed + int(_seed(value_of(d), shape.seed_reach))]
+    return _climb(collider, seed, d)
+
+
+@kernel(inline=False)
+def reach_along(collider: Collider, shape: Shape, direction: Vec3, top: int) -> tuple[float, int]:
+    """How far a shape reaches from its origin, and by which vertex, given the last one or -1."""
+    if shape.kind != HULL:
+        return dot(support(collider, shape, direction), direction) + shape.radius, -1
+    d = to_shape(shape, direction)
+    top = _climb(collider, top, d) if top >= 0 else top_vertex(collider, shape, d)
+    return dot(collider.vertices[top].position, d) + shape.radius, top
+
+
+@kernel(inline=False)
+def _climb(collider: Collider, top: int, d: Vec3) -> int:
     height, start = dot(collider.vertices[top].position, d), -1
     while top != start:
         start = top

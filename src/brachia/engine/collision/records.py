@@ -94,6 +94,8 @@ class Candidate(Record):
     reach: Real  # the distance of contacts at rest: the margin and the gap
     safe_travel: float  # of the smaller shape
     axis: Vec3  # that last separated them, in shape 1's frame; zero if there is none
+    top1: int  # the vertices of hulls that were last the nearest along it; -1 if unknown
+    top2: int
 
 
 class Bounds(Record):

@@ -7,9 +7,10 @@ from brachia.engine.constraints.problem import EQUALITY, Pair, begin_row, unboun
 from brachia.engine.constraints.records import JUMP, Constraints
 from brachia.engine.constraints.targets import aim_at_zero, begin_prediction, correct_curvature
 from brachia.engine.constraints.warm_start import ROWS_PER_CLOSURE
+from brachia.engine.dynamics.kinematics import place
 from brachia.engine.integrators.euler import displace
 from brachia.engine.world import World, frame_pose, origin
-from brachia.kernel import Array, Calls, Real, Record, formula, kernel, run_all, select, stage
+from brachia.kernel import Array, Real, Record, formula, kernel, select, stage
 from brachia.kernel.functions import maximum
 from brachia.kernel.rotations import Pose, log_rotation
 from brachia.kernel.spatial import REST, Spatial, wrench_at
@@ -26,7 +27,8 @@ class Closures(Record):
     closures: Array[Closure]
     first_rows: Array[int]  # of each in the problem; -1 if no joint moves its frames
     end: World  # at the end of the step
-    end_poses: Calls
+    loops: Array[int]  # the links between the two frames of some closure
+    bases: Array[int]  # that those hang from, which are held where they are
 
 
 @kernel(inline=False)
@@ -143,7 +145,9 @@ def _follow_curves(group: Closures, dq: Array[Real], unsolved: float) -> None:
     """The rows' u, which the solve will remove, counts over the time `unsolved`."""
     c, w = group.constraints, group.constraints.world
     displace(w, w.q, dq, w.h, group.end.q)
-    run_all(group.end_poses)
+    for i in group.bases:
+        group.end.links[i].X_WL = w.links[i].X_WL
+    place(group.end, group.loops)
     for i in range(len(group.closures)):
         closure, first = group.closures[i], group.first_rows[i]
         error = violation(group.end, closure)

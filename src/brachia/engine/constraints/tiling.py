@@ -108,7 +108,7 @@ def _rounded_up(count: int) -> int:
 
 @kernel
 def _take_joint_rows(t: Tiling, p: Problem, leader: Tree, k: int) -> None:
-    """Each kind starts a new tile. A row's `slot` is its place among the lanes."""
+    """Each kind starts a new tile. A row's `slot` is its lane, and its `next` its source."""
     own, tiles, count, slot, kind, at = t.island.problem, t.tiles, 0, 0, -1, leader.first_row
     while at:
         row = p.joint_rows[at - 1]
@@ -125,7 +125,8 @@ def _take_joint_rows(t: Tiling, p: Problem, leader: Tree, k: int) -> None:
         for i in range(row.first_other, row.first_other + row.others):
             own.entries[i].dof = p.entries[i].dof
             take_lane(own.entries[i], p.entries[i], k)
-        own.joint_pool[count].slot, count, slot, at = slot, count + 1, slot + 1, row.next
+        own.joint_pool[count].slot, own.joint_pool[count].next = slot, at - 1
+        count, slot, at = count + 1, slot + 1, row.next
     own.joint_rows = span(own.joint_pool, 0, count)
     tiles.joint_rows = span(tiles.joint_pool, 0, tile_of(slot + (LANES - 1)))
 
@@ -199,13 +200,12 @@ def _place(t: Tiling, slot: int, p: Problem, i: int, own_pair: int, k: int) -> N
 @kernel
 def give(t: Tiling, p: Problem, k: int) -> None:
     """Hand the island's solution back to world k."""
-    own, tiles, at = t.island.problem, t.tiles, t.island.trees[t.island.leader].first_row
+    own, tiles = t.island.problem, t.tiles
     for i in own.dofs:
         _give_change(p, k, own, i)
     for row in own.joint_rows:
         n = tile_of(row.slot)
-        _give_row(p.joint_rows[at - 1], k, tiles.joint_rows[n], row.slot - LANES * n)
-        at = p.joint_rows[at - 1].next
+        _give_row(p.joint_rows[row.next], k, tiles.joint_rows[n], row.slot - LANES * n)
     for n in range(len(tiles.pairs)):
         for m in range(LANES):
             source = t.sources[LANES * n + m]
@@ -220,8 +220,8 @@ _GEOMETRY = ("wrench", "lever", "mu", "friction_mass", "inverse_friction_mass")
 
 
 def _copy(target: object, source: object, *fields: str) -> None:
-    for name in fields:
-        setattr(target, name, getattr(source, name))
+    for name, value in [(name, getattr(source, name)) for name in fields]:
+        setattr(target, name, value)
 
 
 @formula

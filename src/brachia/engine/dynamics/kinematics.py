@@ -14,6 +14,7 @@ from brachia.kernel.spatial import (
     through,
     velocity_at,
 )
+from brachia.kernel.tiles import gathered, shares, spare_lanes
 from brachia.kernel.vectors import EYE, ZERO, Mat3, Vec3, cross
 from brachia.model.tables import BALL, FREE, HINGE, SLIDE, Frame
 
@@ -24,52 +25,64 @@ def kinematics(w: World) -> None:
 
     Gravity enters as an upward acceleration of the ground.
     """
-    _outwards(w, True)
-
-
-@stage
-def poses(w: World) -> None:
-    """X_WL alone."""
-    _outwards(w, False)
+    ground = w.links[0]
+    ground.X_WL, ground.A = ORIGIN, Spatial(ZERO, -w.gravity)
+    _set_sines(w)
+    for i in range(1, len(w.links)):
+        _follow_parent(w, w.links[i], True)
 
 
 @kernel
-def _outwards(w: World, moving: bool) -> None:
-    ground = w.links[0]
-    ground.X_WL, ground.A = ORIGIN, Spatial(ZERO, -w.gravity)
-    for link in w.links:  # apart, since these overlap in the processor and the poses cannot
-        if link.kind == HINGE:
-            link.sin, link.cos = sincos(w.q[link.q])
-    for i in range(1, len(w.links)):
-        link = w.links[i]
-        parent = w.links[link.parent]
-        if link.kind == HINGE:
-            X = parent.X_WL @ link.X_PL
-            link.X_WL = Pose(turned_about_z(X.R, link.sin, link.cos), X.p)
-            if moving:
-                S = through(X.p - origin(w, link), X.R.z)
-                _move(link, parent, parent.V, _freedom(w, link.dof, S))
-        elif link.kind == SLIDE:
-            X = parent.X_WL @ link.X_PL
-            link.X_WL = Pose(X.R, X.p + X.R.z * w.q[link.q])
-            if moving:
-                _move(link, parent, parent.V, _freedom(w, link.dof, Spatial(ZERO, X.R.z)))
-        elif link.kind == BALL:
-            X = parent.X_WL @ link.X_PL
-            link.X_WL = Pose(X.R @ matrix(quaternion_at(w.q, link.q)), X.p)
-            if moving:
-                _move(
-                    link, parent, parent.V, _turns(w, link.dof, X.p - origin(w, link), link.X_WL.R)
-                )
-        elif link.kind == FREE:
-            link.X_WL = Pose(matrix(quaternion_at(w.q, link.q + 3)), vector_at(w.q, link.q))
-            if moving:
-                _move(
-                    link, parent, _shifts(w, link.dof), _turns(w, link.dof + 3, ZERO, link.X_WL.R)
-                )
-        else:
-            link.X_WL = Pose(matrix(w.mocap_quat[link.q]), w.mocap_pos[link.q])
-            link.V, link.A = REST, parent.A
+def place(w: World, links: Array[int]) -> None:
+    """X_WL alone, of some links. The world's `hinges` must include theirs."""
+    _set_sines(w)
+    for i in links:
+        _follow_parent(w, w.links[i], False)
+
+
+@kernel
+def _set_sines(w: World) -> None:
+    """Apart, since these overlap in the processor and the poses cannot."""
+    for n in range(0, len(w.hinges), spare_lanes(w)):
+        _set_some_sines(w, n)
+
+
+@formula
+def _set_some_sines(w: World, first: int) -> None:
+    links = [w.links[w.hinges[first + k]] for k in range(spare_lanes(w))]
+    sines, cosines = sincos(gathered([w.q[link.q] for link in links]))
+    for link, *each in zip(
+        links, shares(sines, len(links)), shares(cosines, len(links)), strict=True
+    ):
+        link.sin, link.cos = each
+
+
+@kernel
+def _follow_parent(w: World, link: Link, moving: bool) -> None:
+    parent = w.links[link.parent]
+    if link.kind == HINGE:
+        X = parent.X_WL @ link.X_PL
+        link.X_WL = Pose(turned_about_z(X.R, link.sin, link.cos), X.p)
+        if moving:
+            S = through(X.p - origin(w, link), X.R.z)
+            _move(link, parent, parent.V, _freedom(w, link.dof, S))
+    elif link.kind == SLIDE:
+        X = parent.X_WL @ link.X_PL
+        link.X_WL = Pose(X.R, X.p + X.R.z * w.q[link.q])
+        if moving:
+            _move(link, parent, parent.V, _freedom(w, link.dof, Spatial(ZERO, X.R.z)))
+    elif link.kind == BALL:
+        X = parent.X_WL @ link.X_PL
+        link.X_WL = Pose(X.R @ matrix(quaternion_at(w.q, link.q)), X.p)
+        if moving:
+            _move(link, parent, parent.V, _turns(w, link.dof, X.p - origin(w, link), link.X_WL.R))
+    elif link.kind == FREE:
+        link.X_WL = Pose(matrix(quaternion_at(w.q, link.q + 3)), vector_at(w.q, link.q))
+        if moving:
+            _move(link, parent, _shifts(w, link.dof), _turns(w, link.dof + 3, ZERO, link.X_WL.R))
+    else:
+        link.X_WL = Pose(matrix(w.mocap_quat[link.q]), w.mocap_pos[link.q])
+        link.V, link.A = REST, parent.A
 
 
 @formula

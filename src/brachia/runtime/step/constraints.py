@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import functools
 from collections.abc import Collection
 
 import numpy as np
@@ -102,7 +101,7 @@ class Constraints:
         on_paths = (np.maximum(ties["path1"], ties["path2"]) >= 0).any()
         curved = on_paths or any(ties[power].any() for power in ("c2", "c3", "c4"))
         if curved or ropes:
-            end = self._end
+            end = self._end()
             lengths = [*end.calls(kinematics.kinematics), *end.path_lengths()]
             group.end, group.measure_end = end.world, Program(lengths * bool(on_paths or ropes))
         if ropes:
@@ -150,7 +149,6 @@ class Constraints:
         surfaces.add_surfaces(self.space, group, self._calls)
         self.surfaces = surfaces.soft_contacts(self.space, group, self._calls, varied)
 
-    @functools.cached_property
     def _end(self) -> Workspace:
         """A workspace for the poses at the end of a step."""
         end, w = Workspace(self.space.model, self.space.width), self.space.world
@@ -158,14 +156,17 @@ class Constraints:
         return end
 
     def _add_closures(self) -> None:
-        space, end, rows = self.space, self._end, self.space.model.tables.closures
+        space, end, rows = self.space, self._end(), self.space.model.tables.closures
+        loops, bases = _loops(space.model)
+        end.set_hinges(loops)
         group = space.record(
             closures.Closures,
             constraints=self.record,
             closures=rows,
             first_rows=len(rows),
             end=end.world,
-            end_poses=Program(end.calls(kinematics.poses)),
+            loops=loops,
+            bases=bases,
         )
         self._calls["assemble"].append(closures.add_closures(group))
         self._calls["predict"].insert(0, closures.predict_closures(group))
@@ -200,6 +201,19 @@ def slow_stages(space: Workspace) -> list[tuple[Stage, int]]:
     of_contacts = [contacts.add_contacts, contacts.widen_contacts, contacts.finish_contacts]
     first = [(each, space.width) for each in of_contacts if touches]
     return [*first, *solver.slow_stages(space), (step.apply_impulses, space.width)]
+
+
+def _loops(model: Model) -> tuple[np.ndarray, np.ndarray]:
+    """The links between the two frames of each closure, and those that they hang from."""
+    parents, frames, rows = model.tables.links["parent"], model.tables.frames, model.tables.closures
+    loops, bases = set(), set()
+    for ends in zip(frames["link"][rows["frame1"]], frames["link"][rows["frame2"]], strict=True):
+        one, two = ends
+        while one != two:
+            loops.add(max(one, two))
+            one, two = parents[max(one, two)], min(one, two)
+        bases.add(one)
+    return np.array(sorted(loops), np.int64), np.array(sorted(bases - loops), np.int64)
 
 
 def _settings(model: Model) -> Instance:
