@@ -146,14 +146,14 @@ class Batch(Runner):
         def work(stepper: Stepper) -> int:
             return sum(enter(stepper.loop.address, *share, first_step, steps) for share in pending)
 
-        jobs = [functools.partial(work, stepper) for stepper in self._steppers]
-        others = [_pool(os.getpid(), self.threads - 1).submit(job) for job in jobs[1:]]
+        first, *rest = self._steppers
+        others = [_pool(os.getpid(), len(rest)).submit(work, stepper) for stepper in rest]
         try:
-            jobs[0]()
+            troubled = work(first)
         finally:
             _wait_for(others)
-        for other in others:
-            other.result()
+        if not troubled + sum(other.result() for other in others):
+            return
         if len(newly := np.flatnonzero(self.diverged & ~stopped)):
             message = f"{len(newly)} worlds stopped; see `diverged`. World {newly[0]}: "
             warnings.warn(message + str(self._error(newly[0])), BrachiaWarning, stacklevel=4)
@@ -218,7 +218,8 @@ def _pool(process: int, threads: int) -> futures.ThreadPoolExecutor:
 def _wait_for(jobs: list[futures.Future[int]]) -> None:
     """Wait even through Ctrl-C: the jobs write into memory that must not go away."""
     try:
-        futures.wait(jobs)
+        for job in jobs:
+            job.exception()
     except KeyboardInterrupt:
         _wait_for(jobs)
         raise

@@ -10,7 +10,7 @@ steps share, with its load as a seventh column.
 
 from __future__ import annotations
 
-from brachia.engine.constraints.augmented import RIGHT, Augmented, product, solution
+from brachia.engine.constraints.augmented import RIGHT, Augmented, Equation, product, solution
 from brachia.engine.constraints.pairs import relative_twist
 from brachia.engine.constraints.problem import Pair, Problem, along, push
 from brachia.engine.dynamics.crba import compose_rigid
@@ -24,6 +24,7 @@ from brachia.kernel.vectors import Mat3, Sym3, Vec3, dot
 from brachia.model.tables import FREE
 
 _SIX = range(Spatial.size)
+_ZEROS = 0  # this matrix stays empty
 
 
 class Pivot(Record):
@@ -34,6 +35,7 @@ class Pivot(Record):
     level: int  # how many dofs of its tree have its depth
     chain: int  # a run of dofs, each the first child of the last, has one matrix
     next_chain: int  # its parent's; at a root, its own
+    source: int  # the matrix that it starts from
     is_leaf: bool
     pair: int  # the first in the list of those that it moves last, from 1; 0 between solves
     floats: bool  # it is of a free joint with no row on a single dof, whose six are solved at once
@@ -102,7 +104,7 @@ def _prepare(s: Articulated, first: int, end: int) -> None:
 
 @kernel
 def _inwards(s: Articulated, at: int, end: int) -> None:
-    """The dofs of one depth go together, so that the processor overlaps their divisions."""
+    """Eliminate the dofs, depth by depth."""
     while at < end:
         level = span(s.order, at, s.pivots[s.order[at]].level)
         for i in level:
@@ -111,10 +113,11 @@ def _inwards(s: Articulated, at: int, end: int) -> None:
             _solve_free(s, level[0] - 5)
             at += 6
             continue
-        for i in level:
-            _project(s, i)
-        for i in level:
-            _divide(s, i)
+        if not _is_symmetric(s):  # legs go side by side, so that their divisions overlap
+            for i in level:
+                _store_equation(s, i)
+            for i in level:
+                _store_gain(s, i)
         for i in level:
             _eliminate(s, i)
             if s.pivots[i].chain != s.pivots[i].next_chain:
@@ -122,14 +125,18 @@ def _inwards(s: Articulated, at: int, end: int) -> None:
         at += len(level)
 
 
+@formula
+def _is_symmetric(s: Articulated) -> bool:
+    return is_a(s, Symmetric)
+
+
 @kernel
 def _add_pairs(s: Articulated, pivot: Pivot) -> None:
-    if pivot.is_leaf:
-        _clear(s, pivot)
+    pivot.source = _ZEROS if pivot.is_leaf else pivot.chain
     while pivot.pair:
         pair = s.problem.pairs[pivot.pair - 1]
-        _add_pair(s, pair)
-        pivot.pair = pair.next
+        _add_pair(s, pivot, pair)
+        pivot.source, pivot.pair = pivot.chain, pair.next
 
 
 def _matrix(s: Articulated, chain: int) -> Augmented:
@@ -145,17 +152,10 @@ def _part(V: Spatial, r: int) -> Real:
 
 
 @formula
-def _clear(s: Articulated, pivot: Pivot) -> None:
-    M = _matrix(s, pivot.chain)
+def _add_pair(s: Articulated, pivot: Pivot, pair: Pair) -> None:
+    M, before = _matrix(s, pivot.chain), _matrix(s, pivot.source)
     for r in _SIX:
-        M[r] = M[r].like([0.0] * (RIGHT + 1))
-
-
-@formula
-def _add_pair(s: Articulated, pair: Pair) -> None:
-    M = _matrix(s, s.pivots[pair.dof2].chain)
-    for r in _SIX:
-        M[r] += M[r].like([*pair.stiffness.rows[r].numbers(), _part(pair.load, r)])
+        M[r] = before[r] + M[r].like([*pair.stiffness.rows[r].numbers(), _part(pair.load, r)])
 
 
 @formula
@@ -165,40 +165,54 @@ def _merge(s: Articulated, pivot: Pivot) -> None:
         M[r] += branch[r]
 
 
-@formula
-def _project(s: Articulated, i: int) -> None:
+def _projected(s: Articulated, i: int) -> tuple[Equation, Equation]:
     """The dof's equation Sᵀ (I | load), and U = I S."""
-    dof, equation = s.world.dofs[i], _equation(s, i)
-    M, S = _matrix(s, s.pivots[i].chain), dof.S
+    dof, M = s.world.dofs[i], _matrix(s, s.pivots[i].source)
     momentum = dot(dof.momentum, dof.A) + dof.diagonal * s.problem.change[i]
     rows, composite = [M[r] for r in _SIX], M[0].like([*dof.momentum.numbers(), -momentum])
-    own = sum((row * x for row, x in zip(rows, S.numbers(), strict=True)), composite)
-    U = own if is_a(s, Symmetric) else composite + product(rows, S)
-    equation[0], equation[1] = own, U
+    terms = [row * x for row, x in zip(rows, dof.S.numbers(), strict=True)]
+    if _is_symmetric(s):
+        own = sum(terms[:3], composite) + sum(terms[4:], terms[3])
+        return own, own
+    return sum(terms, composite), composite + product(rows, dof.S)
+
+
+def _divide(s: Articulated, i: int, own: Equation) -> Equation:
+    """Note the dof's pivot, and return its (gain | step)."""
+    p, dof, pivot = s.problem, s.world.dofs[i], s.pivots[i]
+    inertia = own @ dof.S + dof.diagonal
+    gain = (own + own.like([p.load[i]], RIGHT)) * (1.0 / (inertia + p.diagonal[i]))
+    pivot.inertia, pivot.load, _equation(s, i)[0] = inertia, own[RIGHT], gain
+    return gain
 
 
 @formula
-def _divide(s: Articulated, i: int) -> None:
-    p, dof, pivot, equation = s.problem, s.world.dofs[i], s.pivots[i], _equation(s, i)
-    own = equation[0]
-    inertia = own @ dof.S + dof.diagonal
-    equation[0] = (own + own.like([p.load[i]], RIGHT)) * (1.0 / (inertia + p.diagonal[i]))
-    pivot.inertia, pivot.load = inertia, own[RIGHT]
+def _store_equation(s: Articulated, i: int) -> None:
+    stored = _equation(s, i)
+    stored[0], stored[1] = _projected(s, i)
+
+
+@formula
+def _store_gain(s: Articulated, i: int) -> None:
+    _divide(s, i, _equation(s, i)[0])
 
 
 @formula
 def _eliminate(s: Articulated, i: int) -> None:
     """(I | load) -= U (gain | step), and the load loses the momentum of the dof's change."""
-    dof, M, equation = s.world.dofs[i], _matrix(s, s.pivots[i].chain), _equation(s, i)
-    gain, change = equation[0], M[0].like([s.problem.change[i]], RIGHT)
+    dof, pivot, stored = s.world.dofs[i], s.pivots[i], _equation(s, i)
+    M, before = _matrix(s, pivot.chain), _matrix(s, pivot.source)
+    U = _projected(s, i)[1] if _is_symmetric(s) else None
+    gain = _divide(s, i, U) if U else stored[0]
+    change = gain.like([s.problem.change[i]], RIGHT)
     for r in _SIX:
-        M[r] = M[r] + change * -_part(dof.momentum, r) + gain * -equation[1][r]
+        M[r] = before[r] + change * -_part(dof.momentum, r) + gain * -(U or stored[1])[r]
 
 
 @formula
 def _solve_free(s: Articulated, first: int) -> None:
     """A free joint passes nothing on, so the matrix gives its twist. Its S is diag(1, R)."""
-    M, w, p = _matrix(s, s.pivots[first].chain), s.world, s.problem
+    M, w, p = _matrix(s, s.pivots[first + 5].source), s.world, s.problem
     dofs, last = [first + k for k in _SIX], w.dofs[first + 5]
     R, body = Mat3(*(w.dofs[i].S.angular for i in dofs[3:])), w.links[last.link].composite
     own = [w.dofs[i].diagonal for i in dofs]

@@ -12,6 +12,7 @@ from typing import Any
 from brachia.kernel import LANES, Array, Real, lane, span
 from brachia.kernel.spatial import Spatial
 from brachia.kernel.tiles import Tile, across, across_each, side_by_side
+from brachia.kernel.vectors import dot
 
 RIGHT = Spatial.size  # the index of the right side
 COLUMNS = RIGHT + 1
@@ -44,7 +45,7 @@ class Equation:
 
     def __matmul__(self, V: Spatial) -> Real:
         """The left side at some twist."""
-        return self.terms(V) if self.per_tile == 1 else across(self.terms(V))
+        return dot(self.left, V) if self.per_tile == 1 else across(self.terms(V))
 
     def terms(self, V: Spatial) -> Tile:
         """The same, before any sum across the lanes."""

@@ -64,16 +64,16 @@ def new_row(p: Problem) -> JointRow:
 @kernel
 def add_terms(c: Constraints, row: JointRow, terms: Array[Term], scale: Real) -> None:
     """Append entries to a row of J. Its mass is estimated from the articulated inertias."""
-    p = c.problem
-    for term in terms:
-        coefficient = scale * term.coefficient
-        row.inverse_mass += coefficient * coefficient * c.world.dofs[term.dof].inverse_pivot
-        if row.dof < 0:
-            row.dof, row.coefficient = term.dof, coefficient
-        else:
-            entry = p.entries[p.entry_count]
-            entry.dof, entry.coefficient = term.dof, coefficient
-            row.others, p.entry_count = row.others + 1, p.entry_count + 1
+    p, dofs, inverse_mass, first = c.problem, c.world.dofs, row.inverse_mass, 0
+    if row.dof < 0 and len(terms):
+        row.dof, row.coefficient, first = terms[0].dof, scale * terms[0].coefficient, 1
+        inverse_mass += row.coefficient * row.coefficient * dofs[row.dof].inverse_pivot
+    for term in span(terms, first, len(terms) - first):
+        entry = p.entries[p.entry_count]
+        entry.dof, entry.coefficient = term.dof, scale * term.coefficient
+        inverse_mass += entry.coefficient * entry.coefficient * dofs[term.dof].inverse_pivot
+        row.others, p.entry_count = row.others + 1, p.entry_count + 1
+    row.inverse_mass = inverse_mass
 
 
 @kernel

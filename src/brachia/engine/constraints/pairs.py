@@ -6,7 +6,7 @@ from brachia.engine.constraints.problem import Pair, Problem
 from brachia.engine.dynamics.kinematics import inherited, moment_about, moved_to
 from brachia.engine.world import World, origin
 from brachia.kernel import Array, Real, formula, kernel, span
-from brachia.kernel.spatial import POINT, REST, Spatial
+from brachia.kernel.spatial import POINT, Spatial
 from brachia.kernel.vectors import ZERO, Sym3, Vec3, dot, outer, symmetric
 
 IMMOVABLE = 1e-22  # an inverse mass below this is rounding [1/kg]
@@ -50,20 +50,27 @@ def _reaction(pair: Pair, wrench: Spatial) -> Spatial:
 def inverse_masses(w: World, pair: Pair, a: Spatial, b: Spatial, c: Spatial) -> Vec3:
     """J M⁻¹ Jᵀ along each of three wrenches, as |D^-½ L⁻ᵀ Jᵀ|² up the two chains of dofs."""
     total, i, j = ZERO, pair.dof2, pair.dof1
-    x, y, z = REST, REST, REST
     if j >= 0:
+        while i != j:
+            i, j = w.dofs[max(i, j)].parent, min(i, j)
         x, y, z = _reaction(pair, a), _reaction(pair, b), _reaction(pair, c)
-    while i >= 0 or j >= 0:
-        if j > i:
-            i, j, a, b, c, x, y, z = j, i, x, y, z, a, b, c
-        elif j == i:
-            j, a, b, c = -1, a + x, b + y, c + z
+        total, x, y, z = _pass_inwards(w, pair.dof1, i, total, x, y, z)
+        total, a, b, c = _pass_inwards(w, pair.dof2, i, total, a, b, c)
+        a, b, c = a + x, b + y, c + z
+    return _pass_inwards(w, i, -1, total, a, b, c)[0]
+
+
+@kernel
+def _pass_inwards(
+    w: World, i: int, end: int, total: Vec3, a: Spatial, b: Spatial, c: Spatial
+) -> tuple[Vec3, Spatial, Spatial, Spatial]:
+    while i != end:
         dof = w.dofs[i]
         force = Vec3(dot(dof.S, a), dot(dof.S, b), dot(dof.S, c))
         a, b, c = a - dof.K * force.x, b - dof.K * force.y, c - dof.K * force.z
         total += _squares(force) * dof.inverse_pivot
         i = dof.parent
-    return total
+    return total, a, b, c
 
 
 @formula

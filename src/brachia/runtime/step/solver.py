@@ -120,7 +120,7 @@ def _articulated_solve(model: Model) -> Stage:
 def _articulated(space: Workspace, p: Instance) -> Bound:
     solve, dofs = _articulated_solve(space.model), space.model.tables.dofs
     parent, own = dofs["parent"], np.arange(len(dofs))
-    tree, chain = np.cumsum(parent < 0), np.cumsum((parent < 0) | (parent != own - 1)) - 1
+    tree, chain = np.cumsum(parent < 0), np.cumsum((parent < 0) | (parent != own - 1))
     _, level, sizes = np.unique(tree * len(dofs) + dofs["depth"], False, True, True)
     pivots = table(articulated.Pivot, [{}] * len(dofs))
     pivots["chain"], pivots["next_chain"] = chain, chain[np.where(parent < 0, own, parent)]
