@@ -277,11 +277,6 @@ def lane_count(record: Any) -> int:
     return record._kind.width // solo_width(record._kind.width)
 
 
-def is_a(record: Any, cls: type[Record]) -> bool:
-    """Whether a record is of a class. For use in formulas."""
-    return issubclass(record._kind.cls, cls)
-
-
 def reals_of(record: Any, name: str) -> Array[Real]:
     """The numbers of a field that is a value, to store them one by one. For use in formulas."""
     kind, pointer = record._field(name)

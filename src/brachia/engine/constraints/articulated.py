@@ -10,14 +10,14 @@ steps share, with its load as a seventh column.
 
 from __future__ import annotations
 
-from brachia.engine.constraints.augmented import RIGHT, Augmented, Equation, product, solution
+from brachia.engine.constraints.augmented import RIGHT, Augmented, product, solution
+from brachia.engine.constraints.newton_step import balance
 from brachia.engine.constraints.pairs import relative_twist
-from brachia.engine.constraints.problem import Pair, Problem, along, push
+from brachia.engine.constraints.problem import Pair, Problem
 from brachia.engine.dynamics.crba import compose_rigid
 from brachia.engine.dynamics.kinematics import accelerate_from, inherited
 from brachia.engine.world import World
 from brachia.kernel import Array, Real, Record, formula, kernel, lane_count, span, stage
-from brachia.kernel.records import is_a
 from brachia.kernel.spatial import REST, Spatial, from_blocks, general, rotated
 from brachia.kernel.tiles import Tile
 from brachia.kernel.vectors import Mat3, Sym3, Vec3, dot
@@ -53,24 +53,9 @@ class Articulated(Record):
     equations: Array[Tile]  # of each dof: (gain | its step if its parent stood still), and U
 
 
-class Symmetric(Articulated):
-    """That of a model without contacts."""
-
-
 @stage
 def solve(s: Articulated) -> None:
     """Set the step of the problem's consecutive dofs, and add its twists to the pairs'."""
-    _solve(s)
-
-
-@stage
-def solve_symmetric(s: Symmetric) -> None:
-    """The same, at two thirds of the arithmetic."""
-    _solve(s)
-
-
-@kernel
-def _solve(s: Articulated) -> None:
     w, p = s.world, s.problem
     if not p.acts:
         return
@@ -87,7 +72,7 @@ def _solve(s: Articulated) -> None:
     for pair in p.pairs:
         pair.d_twist += relative_twist(w, pair)
     if p.balanced:
-        _balance(p)
+        balance(p)
 
 
 @kernel
@@ -104,7 +89,7 @@ def _prepare(s: Articulated, first: int, end: int) -> None:
 
 @kernel
 def _inwards(s: Articulated, at: int, end: int) -> None:
-    """Eliminate the dofs, depth by depth."""
+    """The dofs of one depth go together, so that the processor overlaps the legs' divisions."""
     while at < end:
         level = span(s.order, at, s.pivots[s.order[at]].level)
         for i in level:
@@ -113,21 +98,15 @@ def _inwards(s: Articulated, at: int, end: int) -> None:
             _solve_free(s, level[0] - 5)
             at += 6
             continue
-        if not _is_symmetric(s):  # legs go side by side, so that their divisions overlap
-            for i in level:
-                _store_equation(s, i)
-            for i in level:
-                _store_gain(s, i)
+        for i in level:
+            _project(s, i)
+        for i in level:
+            _divide(s, i)
         for i in level:
             _eliminate(s, i)
             if s.pivots[i].chain != s.pivots[i].next_chain:
                 _merge(s, s.pivots[i])
         at += len(level)
-
-
-@formula
-def _is_symmetric(s: Articulated) -> bool:
-    return is_a(s, Symmetric)
 
 
 @kernel
@@ -140,11 +119,11 @@ def _add_pairs(s: Articulated, pivot: Pivot) -> None:
 
 
 def _matrix(s: Articulated, chain: int) -> Augmented:
-    return Augmented(s.matrices, Spatial.size, chain, lane_count(s), is_a(s, Symmetric))
+    return Augmented(s.matrices, Spatial.size, chain, lane_count(s))
 
 
 def _equation(s: Articulated, i: int) -> Augmented:
-    return Augmented(s.equations, 2, i, lane_count(s), False)
+    return Augmented(s.equations, 2, i, lane_count(s))
 
 
 def _part(V: Spatial, r: int) -> Real:
@@ -165,36 +144,24 @@ def _merge(s: Articulated, pivot: Pivot) -> None:
         M[r] += branch[r]
 
 
-def _projected(s: Articulated, i: int) -> tuple[Equation, Equation]:
+@formula
+def _project(s: Articulated, i: int) -> None:
     """The dof's equation Sᵀ (I | load), and U = I S."""
-    dof, M = s.world.dofs[i], _matrix(s, s.pivots[i].source)
+    dof, M, stored = s.world.dofs[i], _matrix(s, s.pivots[i].source), _equation(s, i)
     momentum = dot(dof.momentum, dof.A) + dof.diagonal * s.problem.change[i]
     rows, composite = [M[r] for r in _SIX], M[0].like([*dof.momentum.numbers(), -momentum])
-    terms = [row * x for row, x in zip(rows, dof.S.numbers(), strict=True)]
-    if _is_symmetric(s):
-        own = sum(terms[:3], composite) + sum(terms[4:], terms[3])
-        return own, own
-    return sum(terms, composite), composite + product(rows, dof.S)
+    own = sum((row * x for row, x in zip(rows, dof.S.numbers(), strict=True)), composite)
+    stored[0], stored[1] = own, composite + product(rows, dof.S)
 
 
-def _divide(s: Articulated, i: int, own: Equation) -> Equation:
-    """Note the dof's pivot, and return its (gain | step)."""
-    p, dof, pivot = s.problem, s.world.dofs[i], s.pivots[i]
+@formula
+def _divide(s: Articulated, i: int) -> None:
+    """Make that equation (gain | step)."""
+    p, dof, pivot, stored = s.problem, s.world.dofs[i], s.pivots[i], _equation(s, i)
+    own = stored[0]
     inertia = own @ dof.S + dof.diagonal
     gain = (own + own.like([p.load[i]], RIGHT)) * (1.0 / (inertia + p.diagonal[i]))
-    pivot.inertia, pivot.load, _equation(s, i)[0] = inertia, own[RIGHT], gain
-    return gain
-
-
-@formula
-def _store_equation(s: Articulated, i: int) -> None:
-    stored = _equation(s, i)
-    stored[0], stored[1] = _projected(s, i)
-
-
-@formula
-def _store_gain(s: Articulated, i: int) -> None:
-    _divide(s, i, _equation(s, i)[0])
+    pivot.inertia, pivot.load, stored[0] = inertia, own[RIGHT], gain
 
 
 @formula
@@ -202,11 +169,9 @@ def _eliminate(s: Articulated, i: int) -> None:
     """(I | load) -= U (gain | step), and the load loses the momentum of the dof's change."""
     dof, pivot, stored = s.world.dofs[i], s.pivots[i], _equation(s, i)
     M, before = _matrix(s, pivot.chain), _matrix(s, pivot.source)
-    U = _projected(s, i)[1] if _is_symmetric(s) else None
-    gain = _divide(s, i, U) if U else stored[0]
-    change = gain.like([s.problem.change[i]], RIGHT)
+    gain, change = stored[0], M[0].like([s.problem.change[i]], RIGHT)
     for r in _SIX:
-        M[r] = before[r] + change * -_part(dof.momentum, r) + gain * -(U or stored[1])[r]
+        M[r] = before[r] + change * -_part(dof.momentum, r) + gain * -stored[1][r]
 
 
 @formula
@@ -251,17 +216,3 @@ def _outwards(s: Articulated, first: int, end: int) -> None:
             p.load[i] = own - pivot.load
         V = dof.A = V + dof.S * step
         last, i = i, i + 1
-
-
-@kernel
-def _balance(p: Problem) -> None:
-    """Find the joint rows' impulses from each dof's `load`, which is now their sum.
-
-    Their stiffness times their motion would lose most digits to rounding.
-    """
-    for row in p.joint_rows:
-        row.load -= row.stiffness * along(p, row, p.step)
-        push(p, row, -row.load, p.load)
-    for row in p.joint_rows:
-        share = row.stiffness * row.coefficient / (p.diagonal[row.dof] + 1e-200)
-        row.load += share * p.load[row.dof]

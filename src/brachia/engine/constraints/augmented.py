@@ -59,23 +59,19 @@ class Equation:
 
 
 class Augmented:
-    """Matrix n of some in memory. A block keeps only the upper triangle of a symmetric one."""
+    """Matrix n of some in memory, which each have so many rows."""
 
-    def __init__(
-        self, memory: Array[Tile], rows: int, n: Any, worlds: int, is_symmetric: bool
-    ) -> None:
+    def __init__(self, memory: Array[Tile], rows: int, n: Any, worlds: int) -> None:
         self._per_tile = LANES if worlds == 1 else 1
         self._width = -(-COLUMNS // self._per_tile)
-        size = rows * self._width
-        self._tiles, self._folded = span(memory, n * size, size), is_symmetric and worlds > 1
+        self._tiles = span(memory, n * rows * self._width, rows * self._width)
 
     def __getitem__(self, i: int) -> Equation:
-        places = ((t, i) if self._folded and t < i else (i, t) for t in range(self._width))
-        tiles = (self._tiles[self._width * row + t] for row, t in places)
-        return Equation(dict(enumerate(tiles)), self._per_tile)
+        tiles = {t: self._tiles[self._width * i + t] for t in range(self._width)}
+        return Equation(tiles, self._per_tile)
 
     def __setitem__(self, i: int, row: Equation) -> None:
-        for t in range(i if self._folded else 0, self._width):
+        for t in range(self._width):
             self._tiles[self._width * i + t] = row.tiles[t]
 
 

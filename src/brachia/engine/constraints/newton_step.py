@@ -96,6 +96,20 @@ def _off_centre(row: BodyRow) -> Spatial:
     return Spatial(select(dot(moment, moment) > 1e-24, moment, ZERO), ZERO)
 
 
+@kernel
+def balance(p: Problem) -> None:
+    """Find the joint rows' impulses from each dof's `load`, which is now their sum.
+
+    Their stiffness times their motion would lose most digits to rounding.
+    """
+    for row in p.joint_rows:
+        row.load -= row.stiffness * along(p, row, p.step)
+        push(p, row, -row.load, p.load)
+    for row in p.joint_rows:
+        share = row.stiffness * row.coefficient / (p.diagonal[row.dof] + 1e-200)
+        row.load += share * p.load[row.dof]
+
+
 @stage
 def take_step(p: Problem) -> None:
     """Find each row's share of the solved step, and move the `solving` worlds along it."""

@@ -14,6 +14,7 @@ from brachia.engine.constraints import (
     newton_step,
     partition,
     projection,
+    short_chain,
     smoothing,
     tiling,
 )
@@ -93,11 +94,12 @@ def slow_stages(space: Workspace) -> list[tuple[Stage, int]]:
     passes = [projection.linearise, newton_step.assemble, newton_step.take_step]
     if space.width == DUAL:
         return [(each, DUAL) for each in (dense_step.solve, *passes, newton.solve)]
+    linear = [articulated.solve] * (not _is_short_chain(space.model))
     if space.width == 1:
-        own = [(_articulated_solve(space.model), 1)] * _articulates_first(space)
+        own = [(each, 1) for each in linear] * _articulates_first(space)
         tiled = [(each, LANES) for each in (*passes, newton.solve)]
         return [*own, (tiling.solve, 1), *tiled, (islands.solve_islands, 1)]
-    stages = _articulated_solve(space.model), *passes, newton.solve_block
+    stages = *linear, *passes, newton.solve_block
     return [(each, LANES) for each in stages] * _solves_on_lanes(space)
 
 
@@ -112,13 +114,18 @@ def _articulates_first(space: Workspace) -> bool:
     return not (space.world.coupled or len(rows.couplings) or len(rows.closures))
 
 
-def _articulated_solve(model: Model) -> Stage:
-    has_pairs = model.geometry is not None or len(model.tables.closures)
-    return articulated.solve if has_pairs else articulated.solve_symmetric
+def _is_short_chain(model: Model) -> bool:
+    has_pairs = (model.geometry and model.geometry.pairings) or len(model.tables.closures)
+    is_chain = (model.tables.dofs["depth"] == np.arange(model.nv)).all()
+    return is_chain and model.nv <= short_chain.MOST_DOFS and not has_pairs
 
 
 def _articulated(space: Workspace, p: Instance) -> Bound:
-    solve, dofs = _articulated_solve(space.model), space.model.tables.dofs
+    dofs = space.model.tables.dofs
+    if _is_short_chain(space.model):
+        size = len(dofs) * (len(dofs) + 1) // 2
+        scratch = space.record(short_chain.ShortChain, world=space.world, problem=p, M=size)
+        return short_chain.solver(len(dofs))(scratch)
     parent, own = dofs["parent"], np.arange(len(dofs))
     tree, chain = np.cumsum(parent < 0), np.cumsum((parent < 0) | (parent != own - 1))
     _, level, sizes = np.unique(tree * len(dofs) + dofs["depth"], False, True, True)
@@ -126,7 +133,7 @@ def _articulated(space: Workspace, p: Instance) -> Bound:
     pivots["chain"], pivots["next_chain"] = chain, chain[np.where(parent < 0, own, parent)]
     pivots["level"], pivots["is_leaf"] = sizes[level], ~np.isin(own, parent)
     scratch = space.record(
-        articulated.Articulated if solve is articulated.solve else articulated.Symmetric,
+        articulated.Articulated,
         world=space.world,
         problem=p,
         pivots=pivots,
@@ -134,7 +141,7 @@ def _articulated(space: Workspace, p: Instance) -> Bound:
         matrices=augmented.COLUMNS * 6 * (chain[-1] + 1),
         equations=augmented.COLUMNS * 2 * len(dofs),
     )
-    return solve(scratch)
+    return articulated.solve(scratch)
 
 
 def _with_derivatives(space: Workspace, p: Instance) -> Program:
