@@ -10,7 +10,6 @@ steps share, with its load as a seventh column.
 
 from __future__ import annotations
 
-from brachia.engine.constraints.augmented import RIGHT, Augmented, product, solution
 from brachia.engine.constraints.newton_step import balance
 from brachia.engine.constraints.pairs import relative_twist
 from brachia.engine.constraints.problem import Pair, Problem
@@ -19,10 +18,12 @@ from brachia.engine.dynamics.kinematics import accelerate_from, inherited
 from brachia.engine.world import World
 from brachia.kernel import Array, Real, Record, formula, kernel, lane_count, span, stage
 from brachia.kernel.spatial import REST, Spatial, from_blocks, general, rotated
+from brachia.kernel.strips import Strip, Strips, dots
 from brachia.kernel.tiles import Tile
 from brachia.kernel.vectors import Mat3, Sym3, Vec3, dot
 from brachia.model.tables import FREE
 
+RIGHT = Spatial.size  # the column of the load
 _SIX = range(Spatial.size)
 _ZEROS = 0  # this matrix stays empty
 
@@ -118,12 +119,12 @@ def _add_pairs(s: Articulated, pivot: Pivot) -> None:
         pivot.source, pivot.pair = pivot.chain, pair.next
 
 
-def _matrix(s: Articulated, chain: int) -> Augmented:
-    return Augmented(s.matrices, Spatial.size, chain, lane_count(s))
+def _matrix(s: Articulated, chain: int) -> Strips:
+    return Strips(s.matrices, RIGHT + 1, Spatial.size * chain, lane_count(s))
 
 
-def _equation(s: Articulated, i: int) -> Augmented:
-    return Augmented(s.equations, 2, i, lane_count(s))
+def _equation(s: Articulated, i: int) -> Strips:
+    return Strips(s.equations, RIGHT + 1, 2 * i, lane_count(s))
 
 
 def _part(V: Spatial, r: int) -> Real:
@@ -151,7 +152,7 @@ def _project(s: Articulated, i: int) -> None:
     momentum = dot(dof.momentum, dof.A) + dof.diagonal * s.problem.change[i]
     rows, composite = [M[r] for r in _SIX], M[0].like([*dof.momentum.numbers(), -momentum])
     own = sum((row * x for row, x in zip(rows, dof.S.numbers(), strict=True)), composite)
-    stored[0], stored[1] = own, composite + product(rows, dof.S)
+    stored[0], stored[1] = own, composite + dots(rows, dof.S)
 
 
 @formula
@@ -171,7 +172,7 @@ def _eliminate(s: Articulated, i: int) -> None:
     M, before = _matrix(s, pivot.chain), _matrix(s, pivot.source)
     gain, change = stored[0], M[0].like([s.problem.change[i]], RIGHT)
     for r in _SIX:
-        M[r] = before[r] + change * -_part(dof.momentum, r) + gain * -stored[1][r]
+        M[r] = before[r] - change * _part(dof.momentum, r) - gain * stored[1][r]
 
 
 @formula
@@ -187,15 +188,23 @@ def _solve_free(s: Articulated, first: int) -> None:
     shifting = Sym3(*(body.mass + each for each in own[:3]), -0.0, -0.0, -0.0)
     rigid = general(body)
     rows = from_blocks(turning.full, rigid.upper, rigid.lower, shifting.full).rows
-    V = last.A = solution([M[r] + M[r].like([*rows[r].numbers(), _part(load, r)]) for r in _SIX])
+    V = last.A = _solution([M[r] + M[r].like([*rows[r].numbers(), _part(load, r)]) for r in _SIX])
     for i, step in zip(dofs, (*V.linear.numbers(), *(R.T @ V.angular).numbers()), strict=True):
         p.step[i] = step
+
+
+def _solution(rows: list[Strip]) -> Spatial:
+    """By Gauss-Jordan elimination, unrolled in registers; `dense` works on arrays in memory."""
+    for k in _SIX:
+        pivot = rows[k] * (1.0 / rows[k][k])
+        rows = [pivot if i == k else row - pivot * row[k] for i, row in enumerate(rows)]
+    return Spatial.of(row[RIGHT] for row in rows)
 
 
 @formula
 def _substitute(s: Articulated, i: int, V: Spatial) -> tuple[Real, Real]:
     gain = _equation(s, i)[0]
-    carried = dot(gain.left, V)
+    carried = dot(gain.as_value(Spatial), V)
     return carried, gain[RIGHT] - carried
 
 

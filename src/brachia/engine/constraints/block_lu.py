@@ -1,42 +1,44 @@
-"""One world's sparse linear system, in squares of `LANES` tiles that each hold a part of a column.
+"""One world's sparse linear system, in squares of 6 × 6, whose columns lie along the lanes.
 
-Its pattern is symmetric, and it is near enough positive definite not to pivot. The tiles are
+Its pattern is symmetric, and it is near enough positive definite not to pivot. The blocks are
 eliminated in the order of least degree (Tinney and Walker 1967), which keeps the fill small.
 `dense` solves small systems with a world in each lane; this one has the lanes to itself.
 """
 
 from __future__ import annotations
 
-from typing import Any
-
-from brachia.kernel import LANES, Array, Instance, Record, formula, kernel, lane, select, span
+from brachia.kernel import LANES, Array, Instance, Record, formula, kernel, span
 from brachia.kernel.deferred import Growth, growth, reserve
-from brachia.kernel.tiles import Tile, indices, numbers, tile_of
+from brachia.kernel.strips import Strip, Strips, tiles_for
+from brachia.kernel.tiles import Tile, numbers
 
+SIDE = 6  # a free body fills a block
+TILES = tiles_for(SIDE)  # of a column of a square, or of a block of a vector
+STRIDE = TILES * LANES  # the numbers in those, with their padding
 Square = Array[Tile]
-_EACH = range(LANES)
+_EACH = range(SIDE)
 _ELIMINATED = 2**62
 
 
 class BlockMatrix(Record):
     """Use `begin`, `connect` and `analyse` for the pattern, and then fill, `factor` and `solve`."""
 
-    size: int  # in tiles
+    size: int  # in blocks
     count: int  # of squares
     index: Array[int]  # of the square in each row and column; -1 where there is none
     squares: Array[Tile]
     degree: Array[int]
     order: Array[int]
-    later: Array[int]  # for each pivot in turn, the tiles that it meets and that come after it
+    later: Array[int]  # for each pivot in turn, the blocks that it meets and that come after it
     starts: Array[int]
     index_growth: Growth
     square_growth: Growth
     later_growth: Growth
 
 
-def block_matrix(tiles: int) -> Instance:
-    """One of at most some tiles each way."""
-    A = Instance(BlockMatrix, 1, degree=tiles, order=tiles, starts=tiles + 1)
+def block_matrix(blocks: int) -> Instance:
+    """One of at most some blocks each way."""
+    A = Instance(BlockMatrix, 1, degree=blocks, order=blocks, starts=blocks + 1)
     A.index_growth, A.square_growth = growth(A, "index"), growth(A, "squares")
     A.later_growth = growth(A, "later")
     return A
@@ -82,47 +84,59 @@ def analyse(A: BlockMatrix) -> None:
             degree[A.later[m]] -= 1
             for j in span(A.later, first, m - first):
                 connect(A, A.later[m], j)
-    reserve(A.squares, LANES * A.count, A.square_growth)
+    reserve(A.squares, SIDE * TILES * A.count, A.square_growth)
+
+
+@formula
+def nth_square(squares: Array[Tile], n: int) -> Square:
+    """One of some."""
+    return span(squares, SIDE * TILES * n, SIDE * TILES)
 
 
 @formula
 def square(A: BlockMatrix, i: int, j: int) -> Square:
     """The one in row i and column j."""
-    return span(A.squares, A.index[i * A.size + j] * LANES, LANES)
+    return nth_square(A.squares, A.index[i * A.size + j])
+
+
+def strips(tiles: Array[Tile]) -> Strips:
+    """The columns of a square, or the blocks of a vector. For use in formulas."""
+    return Strips(tiles, SIDE)
 
 
 @kernel
 def set_zero(A: BlockMatrix, first: int) -> None:
     """Clear the squares that were added since the pattern had some."""
     for n in range(first, A.count):
-        _clear_square(span(A.squares, LANES * n, LANES))
+        _clear_square(nth_square(A.squares, n))
 
 
 @formula
 def _clear_square(a: Square) -> None:
-    for k in _EACH:
+    for k in range(SIDE * TILES):
         a[k] = 0.0
 
 
 @formula
 def copy_square(target: Square, source: Square) -> None:
     """target = source."""
-    for k in _EACH:
+    for k in range(SIDE * TILES):
         target[k] = source[k]
 
 
 @formula
-def add_diagonal(a: Square, diagonal: Tile) -> None:
-    """Add to that of a square."""
+def add_diagonal(A: BlockMatrix, diagonal: Array[Tile], i: int) -> None:
+    """Add block i of a vector."""
+    a, own = strips(square(A, i, i)), strips(diagonal)[i]
     for k in _EACH:
-        a[k] += select(indices(0) == k, diagonal, 0.0)
+        a[k] += own.only(lambda j, k=k: j == k)
 
 
-@formula
+@kernel
 def add(A: BlockMatrix, row: int, column: int, value: float) -> None:
-    """Add to one number."""
-    i, j = tile_of(row), tile_of(column)
-    square(A, i, j)[column - j * LANES] += select(indices(i) == row, value, 0.0)
+    """Add to one number, given by places among the padded numbers of a vector."""
+    (i, m), (j, n) = divmod(row, STRIDE), divmod(column, STRIDE)
+    numbers(square(A, i, j), SIDE * STRIDE)[STRIDE * n + m] += value
 
 
 @kernel(inline=False)
@@ -146,15 +160,14 @@ def solve(A: BlockMatrix, x: Array[Tile]) -> None:
     """x = A⁻¹ x, for a factored A."""
     for n in range(A.size):
         k = A.order[n]
-        x[k] = _forwards(square(A, k, k), x[k])
+        _solve_lower(square(A, k, k), x, k)
         for i in _later(A, n):
-            x[i] = less(x[i], square(A, i, k), x, k)
+            subtract_image(x, i, square(A, i, k), x, k)
     for n in range(A.size - 1, -1, -1):
         k = A.order[n]
-        rest = x[k]
         for j in _later(A, n):
-            rest = less(rest, square(A, k, j), x, j)
-        x[k] = _backwards(square(A, k, k), rest)
+            subtract_image(x, k, square(A, k, j), x, j)
+        _solve_upper(square(A, k, k), x, k)
 
 
 @formula
@@ -162,68 +175,83 @@ def _later(A: BlockMatrix, n: int) -> Array[int]:
     return span(A.later, A.starts[n], A.starts[n + 1] - A.starts[n])
 
 
+def _below(column: Strip, k: int) -> Strip:
+    return column.only(lambda i: (i > k) & (i < SIDE))
+
+
 @formula
 def _factor_square(a: Square) -> None:
-    columns, pivot = [a[k] for k in _EACH], _entry(a, 0, 0)
+    columns = [strips(a)[k] for k in _EACH]
+    pivot = columns[0][0]
     for k in _EACH:
         inverse = 1.0 / pivot
-        if (n := k + 1) < LANES:  # apart from its column, so that the next division starts sooner
-            pivot = lane(columns[n], n) - lane(columns[k], n) * lane(columns[n], k) * inverse
+        if (n := k + 1) < SIDE:  # apart from its column, so that the next division starts sooner
+            pivot = columns[n][n] - columns[k][n] * columns[n][k] * inverse
         scaled = columns[k] * inverse
-        a[k] = select(indices(0) == k, inverse, scaled)
+        strips(a)[k] = scaled.with_number(k, inverse)
         for j in _EACH[k + 1 :]:
-            columns[j] -= select(indices(0) > k, scaled, 0.0) * lane(columns[j], k)
+            columns[j] -= _below(scaled, k) * columns[j][k]
 
 
-@formula
-def _forwards(pivot: Square, x: Tile) -> Tile:
+def _forwards(pivot: Square, x: Strip) -> Strip:
     """L⁻¹ x, within a factored square."""
     for k in _EACH[:-1]:
-        x -= select(indices(0) > k, pivot[k], 0.0) * lane(x, k)
+        x -= _below(strips(pivot)[k], k) * x[k]
     return x
 
 
 @formula
-def _backwards(pivot: Square, x: Tile) -> Tile:
-    """(U D)⁻¹ x, likewise."""
-    inverses = pivot[0]
+def _solve_lower(pivot: Square, x: Array[Tile], i: int) -> None:
+    strips(x)[i] = _forwards(pivot, strips(x)[i])
+
+
+@formula
+def _solve_upper(pivot: Square, x: Array[Tile], i: int) -> None:
+    """Block i of x is multiplied by (U D)⁻¹."""
+    a, own = strips(pivot), strips(x)[i]
     for k in reversed(_EACH[1:]):
-        x -= select(indices(0) < k, pivot[k], 0.0) * lane(x, k)
-        inverses = select(indices(0) == k, pivot[k], inverses)
-    return x * inverses
+        own -= a[k].only(lambda j, k=k: j < k) * own[k]
+    strips(x)[i] = own * own.like(a[k][k] for k in _EACH)
 
 
 @formula
 def _divide_by_lower(a: Square, pivot: Square) -> None:
     """a = L⁻¹ a."""
-    for k, column in enumerate([_forwards(pivot, a[k]) for k in _EACH]):
-        a[k] = column
+    columns = [strips(a)[j] for j in _EACH]
+    for k in _EACH[:-1]:
+        below = _below(strips(pivot)[k], k)
+        columns = [each - below * each[k] for each in columns]
+    for j in _EACH:
+        strips(a)[j] = columns[j]
 
 
 @formula
 def _divide_by_upper(a: Square, pivot: Square) -> None:
     """a = a (U D)⁻¹."""
-    columns = [a[j] * _entry(pivot, j, j) for j in _EACH]
+    columns = [strips(a)[j] * _entry(pivot, j, j) for j in _EACH]
     for j in _EACH:
         for k in range(j):
             columns[j] -= columns[k] * _entry(pivot, k, j)
     for j in _EACH:
-        a[j] = columns[j]
+        strips(a)[j] = columns[j]
 
 
 @formula
 def _subtract_product(target: Square, left: Square, right: Square) -> None:
-    for j, column in enumerate([less(target[j], left, right, j) for j in _EACH]):
-        target[j] = column
+    columns = [strips(target)[j] for j in _EACH]
+    for k in _EACH:
+        columns = [each - strips(left)[k] * _entry(right, k, j) for j, each in enumerate(columns)]
+    for j in _EACH:
+        strips(target)[j] = columns[j]
 
 
 @formula
-def less(x: Tile, left: Square, right: Array[Tile], j: int) -> Tile:
-    """x - left right[j]."""
-    for k in _EACH:
-        x -= left[k] * _entry(right, k, j)
-    return x
+def subtract_image(y: Array[Tile], i: int, a: Square, x: Array[Tile], j: int) -> None:
+    """Block i of y -= a times block j of x."""
+    terms = [strips(a)[k] * _entry(x, k, j) for k in _EACH]
+    half = SIDE // 2  # two sums overlap
+    strips(y)[i] -= sum(terms[1:half], terms[0]) + sum(terms[half + 1 :], terms[half])
 
 
-def _entry(a: Array[Tile], i: int, j: Any) -> float:
-    return numbers(span(a, j, 1), LANES)[i]
+def _entry(a: Array[Tile], i: int, j: int) -> float:
+    return numbers(span(a, TILES * j, TILES), STRIDE)[i]

@@ -1,6 +1,6 @@
 """A Newton step of one island with any rows, by factoring H = M + Σ Jᵀ stiffness J.
 
-Here the lanes run along the dofs. Each tree starts a new tile, so that H is sparse by squares.
+Here the lanes run along the dofs. Each tree starts a new block, so that H is sparse by squares.
 """
 
 from __future__ import annotations
@@ -8,7 +8,16 @@ from __future__ import annotations
 import operator
 
 from brachia.engine.constraints import block_lu
-from brachia.engine.constraints.block_lu import BlockMatrix, connect, square
+from brachia.engine.constraints.block_lu import (
+    SIDE,
+    STRIDE,
+    TILES,
+    BlockMatrix,
+    connect,
+    nth_square,
+    square,
+    strips,
+)
 from brachia.engine.constraints.partition import Island
 from brachia.engine.constraints.problem import JointRow, Pair, Problem
 from brachia.engine.dynamics.kinematics import moved_to
@@ -30,21 +39,23 @@ from brachia.kernel import (
 )
 from brachia.kernel.deferred import Growth, reserve
 from brachia.kernel.spatial import REST, Spatial
-from brachia.kernel.tiles import Tile, across, item, numbers, tile_of
+from brachia.kernel.strips import Strip
+from brachia.kernel.tiles import Tile, across, item, numbers
 from brachia.kernel.vectors import dot
 
 
 class MassSquare(Record):
-    """Where a square of M lies among its tree's tiles."""
+    """Where a square of M lies among its tree's blocks."""
 
     row: int
     column: int
     source: int  # among the squares of `JointSpace.mass`
 
 
-class TreeTiles(Record):
+class TreeSquares(Record):
     """A tree's share of H."""
 
+    blocks: int
     first_square: int  # of M
     squares: int
 
@@ -62,22 +73,23 @@ class JointSpace(Record):
     island: Island
     analyse: Calls
     assembly: int  # of the island that it was last run on
-    trees: Array[TreeTiles]
+    trees: Array[TreeSquares]
     mass_squares: Array[MassSquare]
     mass: Array[Tile]  # M of the island's world, square by square
-    place: Array[int]  # of each dof among the numbers of the tiles
+    place_in_tree: Array[int]
+    place: Array[int]  # of each dof among the padded numbers of a vector
     H: BlockMatrix
     x: Array[Tile]
     change: Array[Tile]
     diagonal: Array[Tile]
-    masses: Array[MassSquare]  # those of the island, among its tiles; they are the first of H
+    masses: Array[MassSquare]  # those of the island, among its blocks; they are the first of H
     mass_pool: Array[MassSquare]
 
     columns: Wide[Array[Columns]]
-    tiles: Array[int]  # of each of those
+    blocks: Array[int]  # of each `TILES` of those
     starts: Array[int]  # of each pair's
     column_growth: Growth
-    tile_growth: Growth
+    block_growth: Growth
     start_growth: Growth
 
 
@@ -112,13 +124,13 @@ def analyse(a: Analysis) -> None:
     size, count, at = 0, 0, island.trees[island.leader].first_tree
     while at:
         tree, own = island.trees[at - 1], s.trees[at - 1]
-        for i in range(tree.dofs):
-            s.place[tree.first_dof + i] = LANES * size + i
+        for i in range(tree.first_dof, tree.first_dof + tree.dofs):
+            s.place[i] = STRIDE * size + s.place_in_tree[i]
         for each in span(s.mass_squares, own.first_square, own.squares):
             placed, count = s.mass_pool[count], count + 1
             placed.row, placed.column = size + each.row, size + each.column
             placed.source = each.source
-        size, at = size + tile_of(tree.dofs + LANES - 1), tree.next
+        size, at = size + own.blocks, tree.next
     s.masses = span(s.mass_pool, 0, count)
     block_lu.begin(H, size)
     for each in s.masses:
@@ -127,13 +139,13 @@ def analyse(a: Analysis) -> None:
         for m in range(row.others + 1):
             for n in range(m):
                 i, j = _entry(p, row, m)[0], _entry(p, row, n)[0]
-                connect(H, tile_of(s.place[i]), tile_of(s.place[j]))
+                connect(H, s.place[i] // STRIDE, s.place[j] // STRIDE)
     reserve(s.starts, len(p.pairs) + 1, s.start_growth)
     for n in range(len(p.pairs)):
         s.starts[n + 1] = _add_columns(a, p.pairs[n], s.starts[n])
         for i in range(s.starts[n], s.starts[n + 1]):
             for j in range(s.starts[n], i):
-                connect(H, s.tiles[i], s.tiles[j])
+                connect(H, s.blocks[i], s.blocks[j])
     block_lu.analyse(H)
 
 
@@ -158,10 +170,10 @@ def _entry(p: Problem, row: JointRow, n: int) -> tuple[int, float]:
 @kernel
 def _add_columns(a: Analysis, pair: Pair, end: int) -> int:
     """Append those of the dofs between a pair's two links, and return the new end."""
-    s, dofs, i, j, tile = a.matrix, a.world.dofs, pair.dof2, pair.dof1, -1
+    s, dofs, i, j, block = a.matrix, a.world.dofs, pair.dof2, pair.dof1, -1
     most = end + dofs[i].depth + dofs[max(j, 0)].depth + 2
-    reserve(s.columns, most, s.column_growth)
-    reserve(s.tiles, most, s.tile_growth)
+    reserve(s.columns, TILES * most, s.column_growth)
+    reserve(s.blocks, most, s.block_growth)
     while i != j:
         dof = max(i, j)
         twist = _twist_of(dofs[dof], s.island.lane)
@@ -169,11 +181,18 @@ def _add_columns(a: Analysis, pair: Pair, end: int) -> int:
             i = dofs[i].parent
         else:
             twist, j = -moved_to(twist, pair.shift), dofs[j].parent
-        if tile_of(s.place[dof]) != tile:
-            tile = s.tiles[end] = tile_of(s.place[dof])
-            s.columns[end].twist, end = REST, end + 1
-        item(s.columns, (end - 1 - tile) * LANES + s.place[dof]).twist = twist
+        if s.place[dof] // STRIDE != block:
+            block = s.blocks[end] = s.place[dof] // STRIDE
+            for columns in _columns(s, end):
+                columns.twist = REST
+            end += 1
+        item(_columns(s, end - 1), s.place[dof] - STRIDE * block).twist = twist
     return end
+
+
+@formula
+def _columns(s: JointSpace, m: int) -> Array[Columns]:
+    return span(s.columns, TILES * m, TILES)
 
 
 @stage
@@ -183,8 +202,8 @@ def solve(s: JointSpace) -> None:
     if s.assembly != p.assembly:
         run_all(s.analyse)
         s.assembly = p.assembly
-    x, count = s.x, LANES * H.size
-    for n in range(H.size):
+    x, count = s.x, STRIDE * H.size
+    for n in range(TILES * H.size):
         x[n] = s.change[n] = s.diagonal[n] = 0.0
     for i in p.dofs:
         numbers(x, count)[s.place[i]] = p.load[i]
@@ -195,7 +214,8 @@ def solve(s: JointSpace) -> None:
         _subtract_momentum(s)
     for n in range(len(p.pairs)):
         for m in range(s.starts[n], s.starts[n + p.pairs[n].acts]):
-            x[s.tiles[m]] += dot(s.columns[m].twist, p.pairs[n].load)
+            for t in range(TILES):
+                x[TILES * s.blocks[m] + t] += dot(_columns(s, m)[t].twist, p.pairs[n].load)
     if not p.keeps_factor:
         _assemble(s)
         block_lu.factor(H)
@@ -206,7 +226,8 @@ def solve(s: JointSpace) -> None:
     for n in range(len(p.pairs)):
         twist = REST
         for m in range(s.starts[n], s.starts[n + 1]):
-            twist += s.columns[m].twist * x[s.tiles[m]]
+            for t in range(TILES):
+                twist += _columns(s, m)[t].twist * x[TILES * s.blocks[m] + t]
         p.pairs[n].d_twist += across(twist)
 
 
@@ -214,8 +235,8 @@ def solve(s: JointSpace) -> None:
 def _subtract_momentum(s: JointSpace) -> None:
     """x -= M change, so that each step also removes the last one's rounding."""
     for each in s.masses:
-        mass = span(s.mass, LANES * each.source, LANES)
-        s.x[each.row] += block_lu.less(0.0, mass, s.change, each.column)
+        mass = nth_square(s.mass, each.source)
+        block_lu.subtract_image(s.x, each.row, mass, s.change, each.column)
 
 
 @kernel
@@ -223,10 +244,9 @@ def _assemble(s: JointSpace) -> None:
     p, H = s.island.problem, s.H
     block_lu.set_zero(H, len(s.masses))
     for each in s.masses:
-        mass = span(s.mass, LANES * each.source, LANES)
-        block_lu.copy_square(square(H, each.row, each.column), mass)
+        block_lu.copy_square(square(H, each.row, each.column), nth_square(s.mass, each.source))
     for n in range(H.size):
-        block_lu.add_diagonal(square(H, n, n), s.diagonal[n])
+        block_lu.add_diagonal(H, s.diagonal, n)
     for row in p.joint_rows:
         for m in range(row.others + 1 if row.others else 0):
             for n in range(row.others + 1):
@@ -239,17 +259,18 @@ def _assemble(s: JointSpace) -> None:
 
 @kernel
 def _add_pair(s: JointSpace, pair: Pair, first: int, end: int) -> None:
-    for m in range(first, end):
-        columns = s.columns[m]
+    for columns in span(s.columns, TILES * first, TILES * (end - first)):
         columns.response = pair.stiffness @ columns.twist
     for m in range(first, end):
-        twist = s.columns[m].twist
         for n in range(first, end):
-            _add_product(square(s.H, s.tiles[m], s.tiles[n]), twist, s.columns[n])
+            _add_product(square(s.H, s.blocks[m], s.blocks[n]), _columns(s, m), _columns(s, n))
 
 
 @formula
-def _add_product(target: Array[Tile], left: Spatial, right: Columns) -> None:
-    for k in range(LANES):
-        products = left.map(operator.mul, in_lane(right, k).response)
-        target[k] = sum(products.numbers(), target[k])
+def _add_product(target: Array[Tile], left: Array[Columns], right: Array[Columns]) -> None:
+    twists = zip(*(left[t].twist.numbers() for t in range(TILES)), strict=True)
+    rows = [Strip(dict(enumerate(each)), LANES) for each in twists]
+    for k in range(SIDE):
+        response = in_lane(right[k // LANES], k % LANES).response
+        products = map(operator.mul, rows, response.numbers())
+        strips(target)[k] = sum(products, strips(target)[k])

@@ -6,7 +6,6 @@ import numpy as np
 
 from brachia.engine.constraints import (
     articulated,
-    augmented,
     dense_step,
     islands,
     joint_space,
@@ -18,12 +17,12 @@ from brachia.engine.constraints import (
     smoothing,
     tiling,
 )
-from brachia.engine.constraints.block_lu import block_matrix
 from brachia.engine.constraints.problem import KINDS, Problem
 from brachia.engine.constraints.warm_start import ROWS_PER_CLOSURE, ROWS_PER_LIMIT
-from brachia.kernel import DUAL, LANES, Bound, Instance, Program, Stage, reals, table
+from brachia.kernel import DUAL, LANES, Bound, Instance, Program, Stage, table
 from brachia.kernel.deferred import growth, on_first_use
 from brachia.model.model import Model
+from brachia.runtime.step.island_matrix import island_matrix
 from brachia.runtime.workspace import Workspace
 
 _MOST_TREES = 6  # with more, some tree has a hard step so often that the others should not wait
@@ -138,8 +137,8 @@ def _articulated(space: Workspace, p: Instance) -> Bound:
         problem=p,
         pivots=pivots,
         order=np.lexsort((-dofs["depth"], tree)).astype(np.int64),
-        matrices=augmented.COLUMNS * 6 * (chain[-1] + 1),
-        equations=augmented.COLUMNS * 2 * len(dofs),
+        matrices=(articulated.RIGHT + 1) * 6 * (chain[-1] + 1),
+        equations=(articulated.RIGHT + 1) * 2 * len(dofs),
     )
     return articulated.solve(scratch)
 
@@ -172,7 +171,7 @@ def _islands(space: Workspace, p: Instance, gearboxes: np.ndarray) -> Bound:
     )
     solo, t = space if space.width == 1 else Workspace(model, 1), _tiling(island)
     t.can_articulate = not space.world.coupled
-    t.joint_space = on_first_use(lambda: joint_space.solve(_matrix(space, p, island)))
+    t.joint_space = on_first_use(lambda: joint_space.solve(island_matrix(space, p, island)))
     if _articulates_first(space) and space.width == 1:
         t.articulated = Program([_articulated(solo, island.problem)])
     else:
@@ -199,64 +198,3 @@ def _tiling(island: Instance) -> Instance:
 
 def _roots(model: Model) -> np.ndarray:
     return np.flatnonzero(model.tables.dofs["parent"] < 0)
-
-
-def _matrix(space: Workspace, p: Instance, island: Instance) -> Instance:
-    """The matrix of an island, with the place of each number of the sparse M in its squares."""
-    model, sizes = space.model, island.trees["dofs"]
-    tiles, (rows, columns) = -(-sizes // LANES), _sparse_pattern(model)
-    tree = island.tree_of[rows]
-    local = np.arange(model.nv) - island.trees["first_dof"][island.tree_of]
-    i, j = np.r_[local[rows], local[columns]], np.r_[local[columns], local[rows]]
-    keys = np.ravel_multi_index(
-        (np.r_[tree, tree], i // LANES, j // LANES), (len(sizes), tiles.max(), tiles.max())
-    )
-    found, square = np.unique(keys, return_inverse=True)
-    of_tree, row, column = np.unravel_index(found, (len(sizes), tiles.max(), tiles.max()))
-    below, above = np.split((square * LANES + j % LANES) * LANES + i % LANES, 2)
-    mass = reals(len(found) * LANES, LANES)
-    mass.reshape(-1, LANES, LANES)[row == column] = np.eye(LANES)  # for the padding
-
-    counts = np.bincount(of_tree)
-    shares = zip(np.cumsum(counts) - counts, counts, strict=True)
-    s = Instance(
-        joint_space.JointSpace,
-        1,
-        island=island,
-        trees=table(joint_space.TreeTiles, ({"first_square": a, "squares": n} for a, n in shares)),
-        mass_squares=len(found),
-        mass_pool=len(found),
-        mass=mass,
-        place=model.nv,
-        H=block_matrix(tiles.sum()),
-        **dict.fromkeys(("x", "change", "diagonal"), tiles.sum()),
-    )
-    s.mass_squares["row"], s.mass_squares["column"] = row, column
-    s.mass_squares["source"] = np.arange(len(found))
-    s.column_growth, s.tile_growth = growth(s, "columns"), growth(s, "tiles")
-    s.start_growth = growth(s, "starts")
-    analysis = space.record(
-        joint_space.Analysis,
-        world=space.world,
-        problem=p,
-        matrix=s,
-        mass_matrix=Program(space.mass_matrix(couplings=space.takes_couplings, measured=True)),
-        mass=len(rows),
-        below=below.astype(np.int64),
-        above=above.astype(np.int64),
-    )
-    s.analyse = Program([joint_space.analyse(analysis)])
-    return s
-
-
-def _sparse_pattern(model: Model) -> tuple[np.ndarray, np.ndarray]:
-    """The row and the column of each number of `World.sparse`."""
-    dofs = model.tables.dofs
-    rows = np.repeat(np.arange(model.nv), dofs["depth"] + 1)
-    columns, own = np.empty_like(rows), np.arange(model.nv)
-    ancestors = own
-    for height in range(dofs["depth"].max() + 1):
-        columns[dofs["row"][own] + height] = ancestors
-        more = dofs["parent"][ancestors] >= 0
-        own, ancestors = own[more], dofs["parent"][ancestors[more]]
-    return rows, columns
