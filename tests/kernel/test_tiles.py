@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from brachia.engine.constraints import block_lu
+from brachia.engine.constraints.block_lu import SIDE, STRIDE, TILES
 from brachia.kernel import LANES, Array, Instance, Program, Record, formula, reals, stage, table
 from brachia.kernel.tiles import Tile, across, transposed
 
@@ -49,7 +50,7 @@ def transpose_and_sum(system: Square) -> None:
 @stage
 def factor_and_solve(system: System) -> None:
     A = system.A
-    block_lu.begin(A, len(system.x))
+    block_lu.begin(A, len(system.x) // TILES)
     for edge in system.edges:
         block_lu.connect(A, edge.i, edge.j)
     block_lu.analyse(A)
@@ -80,7 +81,7 @@ def ring(size):
     return [(i, (i + 1) % size) for i in range(size)]
 
 
-# Each pattern's size in tiles, and the tiles that meet.
+# Each pattern's size in blocks, and the blocks that meet.
 PATTERNS = {
     "one": (1, []),
     "apart": (3, []),
@@ -95,14 +96,16 @@ PATTERNS = {
 
 def check_solution(matrix, size, edges, seed=0):
     """Solve a random unsymmetric, diagonally dominant system of a pattern in a `block_matrix`."""
-    rng, n, pattern = np.random.default_rng(seed), size * LANES, np.eye(size)
+    rng, n, pattern = np.random.default_rng(seed), size * SIDE, np.eye(size)
     for i, j in edges:
         pattern[i, j] = pattern[j, i] = 1
-    A = rng.normal(size=(n, n)) * np.kron(pattern, np.ones((LANES, LANES)))
+    A = rng.normal(size=(n, n)) * np.kron(pattern, np.ones((SIDE, SIDE)))
     A += np.diag(2 * np.abs(A).sum(axis=1))
-    b = rng.normal(size=n)
+    b, places = rng.normal(size=n), np.arange(size * STRIDE).reshape(size, -1)[:, :SIDE].ravel()
     numbers = [  # each in two parts, which `add` must sum
-        {"row": i, "column": j, "value": A[i, j] / 2} for i, j in np.argwhere(A) for _ in range(2)
+        {"row": places[i], "column": places[j], "value": A[i, j] / 2}
+        for i, j in np.argwhere(A)
+        for _ in range(2)
     ]
     system = Instance(
         System,
@@ -110,16 +113,16 @@ def check_solution(matrix, size, edges, seed=0):
         A=matrix,
         edges=table(Edge, ({"i": i, "j": j} for i, j in edges)),
         numbers=table(Number, numbers),
-        x=reals(size, LANES),
-        first_square=reals(LANES, LANES),
+        x=reals(size * TILES, LANES),
+        first_square=reals(SIDE * TILES, LANES),
     )
-    system.x[:] = b.reshape(size, LANES)
+    system.x.ravel()[places] = b
     Program([factor_and_solve(system)])()
     # x is below 1 and the condition number about 10, so this is some tens of roundings
-    np.testing.assert_allclose(system.x.ravel(), np.linalg.solve(A, b), rtol=0, atol=1e-14)
+    np.testing.assert_allclose(system.x.ravel()[places], np.linalg.solve(A, b), rtol=0, atol=1e-14)
     for i, j in edges[:1]:
-        square = A.reshape(size, LANES, size, LANES)[i, :, j]
-        np.testing.assert_array_equal(system.first_square, square.T)  # a tile is a column
+        square = A.reshape(size, SIDE, size, SIDE)[i, :, j]
+        np.testing.assert_array_equal(system.first_square.reshape(SIDE, -1)[:, :SIDE], square.T)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -144,7 +147,7 @@ def test_a_star_is_eliminated_without_fill(hub):
 
 
 def test_a_ring_is_filled_with_chords():
-    """Any order triangulates a ring of n tiles, which takes n - 3 chords."""
+    """Any order triangulates a ring of n blocks, which takes n - 3 chords."""
     matrix = block_lu.block_matrix(7)
     check_solution(matrix, 7, ring(7))
     assert matrix.count == 7 + 2 * (7 + 4)

@@ -6,7 +6,7 @@ instructions. In a block of worlds each number is a tile, and the same formulas 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from brachia.kernel.records import Array, span
@@ -35,13 +35,14 @@ class Strip:
         padded = {j // n: [given.get(j // n * n + k, 0.0) for k in range(n)] for j in given}
         return Strip({t: side_by_side(each) for t, each in padded.items()}, n)
 
-    def only(self, chosen: Callable[[Any], Any]) -> Strip:
-        """With zeros, but at the indices that meet a condition."""
+    def between(self, first: int, end: int) -> Strip:
+        """With zeros outside a range of indices."""
         n, kept = self.per_tile, {}
         for t, tile in self.tiles.items():
-            inside = [chosen(j) for j in range(n * t, n * t + n)]
-            if any(inside):
-                kept[t] = tile if all(inside) else select(chosen(indices(t)), tile, 0.0)
+            if first <= n * t and n * t + n <= end:
+                kept[t] = tile
+            elif first < n * t + n and n * t < end:
+                kept[t] = select((indices(t) >= first) & (indices(t) < end), tile, 0.0)
         return Strip(kept, n)
 
     def with_number(self, j: int, number: Real) -> Strip:

@@ -12,7 +12,7 @@ from numba.core import types
 from numba.core.datamodel import register_default
 
 from brachia.kernel import records
-from brachia.kernel.functions import maximum, sqrt
+from brachia.kernel.functions import maximum
 from brachia.kernel.symbols import (
     DOUBLE,
     INTEGER,
@@ -177,15 +177,6 @@ def gathered(items: Sequence[Any]) -> Any:
 def shares(x: Any, count: int) -> list[Any]:
     """The inverse of `gathered`."""
     return [lane(x, k) for k in range(count)] if count > 1 else [x]
-
-
-@formula
-def roots(squares: tuple[Real, ...]) -> tuple[Real, ...]:
-    """The square roots of some numbers. One world takes a tile of them in the time of one."""
-    if any(llvm_type(x) != DOUBLE for x in squares):
-        return tuple(map(sqrt, squares))
-    tiles = [sqrt(side_by_side(squares[i : i + LANES])) for i in range(0, len(squares), LANES)]
-    return tuple(lane(tiles[i // LANES], i % LANES) for i in range(len(squares)))
 
 
 @formula

@@ -36,9 +36,10 @@ def as_floats(what: str, given: Any, *, finite: bool = True) -> np.ndarray:
 
 def as_shape(what: str, given: Any, shape: tuple[int, ...]) -> np.ndarray:
     """Finite floats of a shape. One number stands for all, and leading axes may be left out."""
-    ready = type(given) is np.ndarray and given.shape == shape and given.dtype.char == "d"
-    if ready and math.isfinite(np.vdot(given, given)):  # the checks below outlast a robot's step
-        return given
+    if type(given) is np.ndarray and given.shape == shape and given.dtype.char == "d":
+        is_short = len(shape) == 1 and shape[0] < 32  # the checks below outlast a robot's step
+        if math.isfinite(sum(given.tolist()) if is_short else np.vdot(given, given)):
+            return given
     values = as_floats(what, given)
     if values.shape != shape[len(shape) - values.ndim :]:
         raise InputError(f"{what} must have shape {shape}, not {values.shape}")

@@ -31,10 +31,9 @@ from brachia.kernel import (
     stage,
     with_lane,
 )
-from brachia.kernel.functions import maximum
+from brachia.kernel.functions import maximum, sqrt
 from brachia.kernel.rotations import Pose
 from brachia.kernel.spatial import Spatial, velocity_at
-from brachia.kernel.tiles import roots
 from brachia.kernel.vectors import ZERO, Vec3, dot
 from brachia.model.geometry import Shape
 
@@ -104,7 +103,7 @@ class Detection(Record):
 @formula
 def travel(w: World, link: Link, envelope: Envelope, V: Spatial) -> Real:
     """How far the surfaces of a link's shapes can move in a step at some twist."""
-    speed, spin = roots(_squared_speeds(w, link, envelope, V))
+    speed, spin = map(sqrt, _squared_speeds(w, link, envelope, V))
     return w.h * (speed + spin * envelope.core)
 
 
@@ -120,7 +119,7 @@ def _advance(w: World, link: Link, envelope: Envelope, V: Spatial) -> Real:
     moved, envelope.X_WE = X_WE - envelope.X_WE, X_WE
     fastest = map(maximum, *(_squared_speeds(w, link, envelope, each) for each in (link.V, V)))
     squares = dot(moved.p, moved.p), 0.5 * dot(moved.R, moved.R), *fastest
-    shift, turn, speed, spin = roots(squares)
+    shift, turn, speed, spin = map(sqrt, squares)
     envelope.odometer += shift + envelope.lever * turn
     return w.h * (speed + spin * envelope.core)
 

@@ -184,8 +184,8 @@ def _solve_free(s: Articulated, first: int) -> None:
     own = [w.dofs[i].diagonal for i in dofs]
     tau = [p.load[i] - each * p.change[i] for i, each in zip(dofs, own, strict=True)]
     load = Spatial(R @ Vec3(*tau[3:]), Vec3(*tau[:3])) - body @ last.A
-    turning = body.rotational + rotated(R, Sym3(*own[3:], 0.0, 0.0, 0.0))
-    shifting = Sym3(*(body.mass + each for each in own[:3]), -0.0, -0.0, -0.0)
+    turning = body.rotational + rotated(R, Sym3.of([*own[3:], 0.0, 0.0, 0.0]))
+    shifting = Sym3.of([*(body.mass + each for each in own[:3]), -0.0, -0.0, -0.0])
     rigid = general(body)
     rows = from_blocks(turning.full, rigid.upper, rigid.lower, shifting.full).rows
     V = last.A = _solution([M[r] + M[r].like([*rows[r].numbers(), _part(load, r)]) for r in _SIX])

@@ -129,7 +129,7 @@ def add_diagonal(A: BlockMatrix, diagonal: Array[Tile], i: int) -> None:
     """Add block i of a vector."""
     a, own = strips(square(A, i, i)), strips(diagonal)[i]
     for k in _EACH:
-        a[k] += own.only(lambda j, k=k: j == k)
+        a[k] += own.between(k, k + 1)
 
 
 @kernel
@@ -175,10 +175,6 @@ def _later(A: BlockMatrix, n: int) -> Array[int]:
     return span(A.later, A.starts[n], A.starts[n + 1] - A.starts[n])
 
 
-def _below(column: Strip, k: int) -> Strip:
-    return column.only(lambda i: (i > k) & (i < SIDE))
-
-
 @formula
 def _factor_square(a: Square) -> None:
     columns = [strips(a)[k] for k in _EACH]
@@ -190,19 +186,20 @@ def _factor_square(a: Square) -> None:
         scaled = columns[k] * inverse
         strips(a)[k] = scaled.with_number(k, inverse)
         for j in _EACH[k + 1 :]:
-            columns[j] -= _below(scaled, k) * columns[j][k]
+            columns[j] -= scaled.between(k + 1, SIDE) * columns[j][k]
 
 
-def _forwards(pivot: Square, x: Strip) -> Strip:
-    """L⁻¹ x, within a factored square."""
+def _forwards(pivot: Square, columns: list[Strip]) -> list[Strip]:
+    """L⁻¹ times each, within a factored square."""
     for k in _EACH[:-1]:
-        x -= _below(strips(pivot)[k], k) * x[k]
-    return x
+        below = strips(pivot)[k].between(k + 1, SIDE)
+        columns = [each - below * each[k] for each in columns]
+    return columns
 
 
 @formula
 def _solve_lower(pivot: Square, x: Array[Tile], i: int) -> None:
-    strips(x)[i] = _forwards(pivot, strips(x)[i])
+    (strips(x)[i],) = _forwards(pivot, [strips(x)[i]])
 
 
 @formula
@@ -210,19 +207,15 @@ def _solve_upper(pivot: Square, x: Array[Tile], i: int) -> None:
     """Block i of x is multiplied by (U D)⁻¹."""
     a, own = strips(pivot), strips(x)[i]
     for k in reversed(_EACH[1:]):
-        own -= a[k].only(lambda j, k=k: j < k) * own[k]
+        own -= a[k].between(0, k) * own[k]
     strips(x)[i] = own * own.like(a[k][k] for k in _EACH)
 
 
 @formula
 def _divide_by_lower(a: Square, pivot: Square) -> None:
     """a = L⁻¹ a."""
-    columns = [strips(a)[j] for j in _EACH]
-    for k in _EACH[:-1]:
-        below = _below(strips(pivot)[k], k)
-        columns = [each - below * each[k] for each in columns]
-    for j in _EACH:
-        strips(a)[j] = columns[j]
+    for j, column in enumerate(_forwards(pivot, [strips(a)[j] for j in _EACH])):
+        strips(a)[j] = column
 
 
 @formula

@@ -132,6 +132,10 @@ def analyse(a: Analysis) -> None:
             placed.source = each.source
         size, at = size + own.blocks, tree.next
     s.masses = span(s.mass_pool, 0, count)
+    reserve(s.starts, len(p.pairs) + 1, s.start_growth)
+    for n in range(len(p.pairs)):
+        s.starts[n + 1] = _add_columns(a, p.pairs[n], s.starts[n])
+
     block_lu.begin(H, size)
     for each in s.masses:
         connect(H, each.row, each.column)
@@ -140,9 +144,7 @@ def analyse(a: Analysis) -> None:
             for n in range(m):
                 i, j = _entry(p, row, m)[0], _entry(p, row, n)[0]
                 connect(H, s.place[i] // STRIDE, s.place[j] // STRIDE)
-    reserve(s.starts, len(p.pairs) + 1, s.start_growth)
     for n in range(len(p.pairs)):
-        s.starts[n + 1] = _add_columns(a, p.pairs[n], s.starts[n])
         for i in range(s.starts[n], s.starts[n + 1]):
             for j in range(s.starts[n], i):
                 connect(H, s.blocks[i], s.blocks[j])

@@ -8,6 +8,7 @@ from brachia.engine.world import World, origin
 from brachia.kernel import Array, Real, formula, kernel, span
 from brachia.kernel.spatial import POINT, Spatial
 from brachia.kernel.vectors import ZERO, Sym3, Vec3, dot, outer, symmetric
+from brachia.model.tables import FREE
 
 IMMOVABLE = 1e-22  # an inverse mass below this is rounding [1/kg]
 
@@ -48,29 +49,39 @@ def _reaction(pair: Pair, wrench: Spatial) -> Spatial:
 
 @kernel(inline=False)
 def inverse_masses(w: World, pair: Pair, a: Spatial, b: Spatial, c: Spatial) -> Vec3:
-    """J M⁻¹ Jᵀ along each of three wrenches, as |D^-½ L⁻ᵀ Jᵀ|² up the two chains of dofs."""
-    total, i, j = ZERO, pair.dof2, pair.dof1
-    if j >= 0:
-        while i != j:
-            i, j = w.dofs[max(i, j)].parent, min(i, j)
-        x, y, z = _reaction(pair, a), _reaction(pair, b), _reaction(pair, c)
-        total, x, y, z = _pass_inwards(w, pair.dof1, i, total, x, y, z)
-        total, a, b, c = _pass_inwards(w, pair.dof2, i, total, a, b, c)
-        a, b, c = a + x, b + y, c + z
-    return _pass_inwards(w, i, -1, total, a, b, c)[0]
+    """J M⁻¹ Jᵀ along each of three wrenches, if the dofs that move both links were locked."""
+    if pair.dof1 < 0:
+        return _mobility(w, pair.dof2, -1, a, b, c)
+    i, j = pair.dof2, pair.dof1
+    while i != j:
+        i, j = w.dofs[max(i, j)].parent, min(i, j)
+    x, y, z = _reaction(pair, a), _reaction(pair, b), _reaction(pair, c)
+    return _mobility(w, pair.dof1, i, x, y, z) + _mobility(w, pair.dof2, i, a, b, c)
 
 
-@kernel
-def _pass_inwards(
-    w: World, i: int, end: int, total: Vec3, a: Spatial, b: Spatial, c: Spatial
-) -> tuple[Vec3, Spatial, Spatial, Spatial]:
+@kernel(inline=False)
+def _mobility(w: World, i: int, end: int, a: Spatial, b: Spatial, c: Spatial) -> Vec3:
+    """|D^-½ L⁻ᵀ Jᵀ|² up a chain of dofs."""
+    total = ZERO
     while i != end:
         dof = w.dofs[i]
+        if dof.depth == 2 and w.links[dof.link].kind == FREE:
+            return total + _shifting(w, i - 2, a.linear, b.linear, c.linear)
         force = Vec3(dot(dof.S, a), dot(dof.S, b), dot(dof.S, c))
         a, b, c = a - dof.K * force.x, b - dof.K * force.y, c - dof.K * force.z
         total += _squares(force) * dof.inverse_pivot
         i = dof.parent
-    return total, a, b, c
+    return total
+
+
+@formula
+def _shifting(w: World, first: int, *forces: Vec3) -> Vec3:
+    """The same for the first three dofs of a free joint, which lie along the axes."""
+    x, y, z = (w.dofs[first + k] for k in range(3))
+    rest = (Vec3(f.x - z.K.linear.x * f.z, f.y - z.K.linear.y * f.z, f.z) for f in forces)
+    left = (Vec3(f.x - y.K.linear.x * f.y, f.y, f.z) for f in rest)
+    inverse_pivots = Vec3(x.inverse_pivot, y.inverse_pivot, z.inverse_pivot)
+    return Vec3(*(dot(_squares(f), inverse_pivots) for f in left))
 
 
 @formula

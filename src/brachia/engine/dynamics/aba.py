@@ -8,9 +8,10 @@ from __future__ import annotations
 
 from brachia.engine.dynamics.kinematics import inherited
 from brachia.engine.world import World
-from brachia.kernel import Array, Real, kernel, stage
+from brachia.kernel import Array, Real, formula, kernel, stage
 from brachia.kernel.spatial import REST, Articulated, Spatial, articulated, dyad
-from brachia.kernel.vectors import dot
+from brachia.kernel.vectors import ZERO, Sym3, Vec3, dot, outer, symmetric
+from brachia.model.tables import FREE
 
 _NOTHING = Articulated.of([0.0] * Articulated.size)
 
@@ -43,7 +44,8 @@ def _inwards(w: World, forced: bool) -> None:
         inertia, F = inertia + articulated(link.inertia), F + link.F
         if link.last_child > i + 1:
             inertia, F = inertia + link.articulated, F + link.branch_wrench
-        for k in range(link.dof + link.dof_count - 1, link.dof - 1, -1):
+        shifts = 3 * (link.kind == FREE)
+        for k in range(link.dof + link.dof_count - 1, link.dof + shifts - 1, -1):
             dof = w.dofs[k]
             U = inertia @ dof.S
             inverse_pivot = dof.inverse_pivot = 1.0 / (dot(dof.S, U) + dof.diagonal)
@@ -52,12 +54,34 @@ def _inwards(w: World, forced: bool) -> None:
             if forced:
                 unbalanced = w.tau[k] - dot(dof.S, F)
                 w.ddq[k], F = unbalanced * inverse_pivot, F + K * unbalanced
+        if shifts:
+            _factor_shifts(w, link.dof, inertia.linear)
+            if forced:
+                _force_shifts(w, link.dof, F.linear)
+            inertia, F = _NOTHING, REST
         if link.parent != i - 1:
             parent = w.links[link.parent]
             if parent.last_child != i:
                 inertia, F = inertia + parent.articulated, F + parent.branch_wrench
             parent.articulated, parent.branch_wrench = inertia, F
             inertia, F = _NOTHING, REST
+
+
+@formula
+def _factor_shifts(w: World, first: int, mass: Sym3) -> None:
+    """The first three dofs of a free joint lie along the axes, so they see only a 3 × 3 block."""
+    for k in reversed(range(3)):
+        dof, U = w.dofs[first + k], mass.full.columns[k]
+        inverse_pivot = dof.inverse_pivot = 1.0 / ([*U.numbers()][k] + dof.diagonal)
+        dof.K = Spatial(ZERO, U * inverse_pivot)
+        mass -= symmetric(outer(U, U * inverse_pivot))
+
+
+@formula
+def _force_shifts(w: World, first: int, force: Vec3) -> None:
+    for k in reversed(range(3)):
+        dof, unbalanced = w.dofs[first + k], w.tau[first + k] - [*force.numbers()][k]
+        w.ddq[first + k], force = unbalanced * dof.inverse_pivot, force + dof.K.linear * unbalanced
 
 
 @kernel

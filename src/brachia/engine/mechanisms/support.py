@@ -276,10 +276,4 @@ def _solve(s: Support, H: Mat6, right: Spatial) -> Spatial:
 
 @formula
 def _put_rows(A: Array[Real], H: Mat6) -> None:
-    """Of a symmetric matrix."""
-    columns = (
-        *map(Spatial, H.angular.columns, H.lower.columns),
-        *map(Spatial, H.upper.columns, H.linear.columns),
-    )
-    for i, column in enumerate(columns):
-        put(A, 6 * i, column)
+    put(A, 0, H)

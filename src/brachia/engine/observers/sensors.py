@@ -113,10 +113,15 @@ def sense_frames(group: Sensors) -> None:
     w = group.world
     for sensor in group.sensors:
         frame = w.frames[sensor.target]
-        X_RF, V = frame_pose(w, frame), frame_velocity(w, frame)
-        if sensor.reference >= 0:
-            reference = w.frames[sensor.reference]
-            X_RF, V = seen_from(frame_pose(w, reference), frame_velocity(w, reference), X_RF, V)
+        if sensor.reference < 0:  # apart, so that each kind computes only what it reads
+            report_motion(group, sensor, frame_pose(w, frame), frame_velocity(w, frame))
+            continue
+        X_WF, V_F, other = (
+            frame_pose(w, frame),
+            frame_velocity(w, frame),
+            w.frames[sensor.reference],
+        )
+        X_RF, V = seen_from(frame_pose(w, other), frame_velocity(w, other), X_WF, V_F)
         report_motion(group, sensor, X_RF, V)
 
 
