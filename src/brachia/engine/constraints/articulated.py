@@ -15,8 +15,19 @@ from brachia.engine.constraints.pairs import relative_twist
 from brachia.engine.constraints.problem import Pair, Problem
 from brachia.engine.dynamics.crba import compose_rigid
 from brachia.engine.dynamics.kinematics import accelerate_from, inherited
-from brachia.engine.world import World
-from brachia.kernel import Array, Real, Record, formula, kernel, lane_count, span, stage
+from brachia.engine.world import World, put
+from brachia.kernel import (
+    Array,
+    Calls,
+    Real,
+    Record,
+    formula,
+    kernel,
+    lane_count,
+    run_all,
+    span,
+    stage,
+)
 from brachia.kernel.spatial import REST, Spatial, from_blocks, general, rotated
 from brachia.kernel.strips import Strip, Strips, dots
 from brachia.kernel.tiles import Tile
@@ -48,6 +59,7 @@ class Articulated(Record):
     world: World
     problem: Problem
     assembly: int  # that the composite inertias are of
+    low_rank: Calls
     pivots: Array[Pivot]
     order: Array[int]  # the dofs of each tree, deepest first
     matrices: Array[Tile]
@@ -69,6 +81,8 @@ def solve(s: Articulated) -> None:
             pair.next, s.pivots[pair.dof2].pair = s.pivots[pair.dof2].pair, k + 1
     accelerate_from(w, p.change, first, end)
     _inwards(s, first, end)
+    if len(p.joinings):
+        run_all(s.low_rank)
     _outwards(s, first, end)
     for pair in p.pairs:
         pair.d_twist += relative_twist(w, pair)
@@ -162,7 +176,7 @@ def _divide(s: Articulated, i: int) -> None:
     own = stored[0]
     inertia = own @ dof.S + dof.diagonal
     gain = (own + own.like([p.load[i]], RIGHT)) * (1.0 / (inertia + p.diagonal[i]))
-    pivot.inertia, pivot.load, stored[0] = inertia, own[RIGHT], gain
+    pivot.inertia, pivot.load, stored[0], p.step[i] = inertia, own[RIGHT], gain, gain[RIGHT]
 
 
 @formula
@@ -188,9 +202,25 @@ def _solve_free(s: Articulated, first: int) -> None:
     shifting = Sym3.of([*(body.mass + each for each in own[:3]), -0.0, -0.0, -0.0])
     rigid = general(body)
     rows = from_blocks(turning.full, rigid.upper, rigid.lower, shifting.full).rows
-    V = last.A = _solution([M[r] + M[r].like([*rows[r].numbers(), _part(load, r)]) for r in _SIX])
-    for i, step in zip(dofs, (*V.linear.numbers(), *(R.T @ V.angular).numbers()), strict=True):
-        p.step[i] = step
+    system = [M[r] + M[r].like([*rows[r].numbers(), _part(load, r)]) for r in _SIX]
+    for r in _SIX:
+        _matrix(s, s.pivots[first].chain)[r] = system[r]
+    put(p.step, first, _solution(system))
+
+
+@formula
+def free_twist(s: Articulated, first: int, wrench: Spatial) -> Spatial:
+    """The twist that some other load would give a free joint, after the inward pass."""
+    M = _matrix(s, s.pivots[first].chain)
+    return _solution([M[r].between(0, RIGHT) + M[r].like([_part(wrench, r)], RIGHT) for r in _SIX])
+
+
+@formula
+def _finish_free(w: World, p: Problem, first: int) -> None:
+    """Turn a free joint's twist into its steps."""
+    V = w.dofs[first + 5].A = Spatial.of(p.step[first + k] for k in _SIX)
+    put(p.step, first, V.linear)
+    put(p.step, first + 3, Vec3(*(dot(w.dofs[first + k].S.angular, V.angular) for k in _SIX[3:])))
 
 
 def _solution(rows: list[Strip]) -> Spatial:
@@ -202,10 +232,15 @@ def _solution(rows: list[Strip]) -> Spatial:
 
 
 @formula
-def _substitute(s: Articulated, i: int, V: Spatial) -> tuple[Real, Real]:
-    gain = _equation(s, i)[0]
-    carried = dot(gain.as_value(Spatial), V)
-    return carried, gain[RIGHT] - carried
+def gain_of(s: Articulated, i: int) -> Spatial:
+    """That of a dof, after the inward pass."""
+    return _equation(s, i)[0].as_value(Spatial)
+
+
+@formula
+def momentum_of(s: Articulated, i: int) -> Spatial:
+    """Likewise its U."""
+    return _equation(s, i)[1].as_value(Spatial)
 
 
 @kernel
@@ -214,12 +249,13 @@ def _outwards(s: Articulated, first: int, end: int) -> None:
     while i < end:
         dof, pivot = w.dofs[i], s.pivots[i]
         if pivot.floats:
+            _finish_free(w, p, i)
             i += 6
             continue
         if dof.parent != last:
             V = inherited(w, dof.parent)
-        carried, step = _substitute(s, i, V)
-        p.step[i] = step
+        carried = dot(gain_of(s, i), V)
+        step = p.step[i] = p.step[i] - carried
         if p.balanced:
             own = pivot.inertia * step + (pivot.inertia + p.diagonal[i]) * carried
             p.load[i] = own - pivot.load

@@ -6,7 +6,7 @@ from __future__ import annotations
 from brachia.engine import dense
 from brachia.engine.arrays import copy, inner
 from brachia.engine.constraints.pairs import add_wrench, relative_twist
-from brachia.engine.constraints.problem import Pair, Problem, push
+from brachia.engine.constraints.problem import Pair, Problem, push, slack_load
 from brachia.engine.dynamics.crba import unpack
 from brachia.engine.dynamics.kinematics import accelerate, moved_to
 from brachia.engine.world import World
@@ -40,6 +40,7 @@ def solve(s: DenseStep) -> None:
         p.step[i] = p.load[i] - inner(span(s.M, i * nv, nv), p.change)
     for row in p.joint_rows:
         if row.others:
+            push(p, row, row.load - slack_load(row), p.step)
             push(p, row, row.stiffness * row.coefficient, span(s.H, row.dof * nv, nv))
             for entry in span(p.entries, row.first_other, row.others):
                 push(p, row, row.stiffness * entry.coefficient, span(s.H, entry.dof * nv, nv))

@@ -19,7 +19,7 @@ from brachia.engine.constraints.block_lu import (
     strips,
 )
 from brachia.engine.constraints.partition import Island
-from brachia.engine.constraints.problem import JointRow, Pair, Problem
+from brachia.engine.constraints.problem import JointRow, Pair, Problem, push
 from brachia.engine.dynamics.kinematics import moved_to
 from brachia.engine.world import Dof, World
 from brachia.kernel import (
@@ -207,6 +207,9 @@ def solve(s: JointSpace) -> None:
     x, count = s.x, STRIDE * H.size
     for n in range(TILES * H.size):
         x[n] = s.change[n] = s.diagonal[n] = 0.0
+    for joining in p.joinings:
+        if joining.pair < 0:
+            push(p, p.joint_rows[joining.row], joining.load, p.load)
     for i in p.dofs:
         numbers(x, count)[s.place[i]] = p.load[i]
         numbers(s.change, count)[s.place[i]] = p.change[i]

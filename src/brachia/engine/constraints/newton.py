@@ -9,10 +9,11 @@ from __future__ import annotations
 
 import math
 
+from brachia.engine.constraints.joinings import are_too_many
 from brachia.engine.constraints.newton_step import move
 from brachia.engine.constraints.problem import Problem
-from brachia.engine.constraints.projection import is_loaded, residual_of
-from brachia.kernel import Real, any_lane, formula, kernel, run_all, select, span, stage, value_of
+from brachia.engine.constraints.projection import residual_of
+from brachia.kernel import Real, any_lane, formula, run_all, select, span, stage, value_of
 from brachia.kernel.functions import unless
 from brachia.kernel.tiles import highest, summed
 from brachia.kernel.vectors import dot
@@ -68,7 +69,7 @@ def solve_block(p: Problem) -> None:
         if iteration == p.iterations or not any_lane(going):
             return
         lost = going & (p.merit > _SETTLING_GROWTH * last_merit)
-        leaving = going & (lost | _joins_links(p) | (iteration == _BLOCK_STEPS))
+        leaving = going & (lost | are_too_many(p) | (iteration == _BLOCK_STEPS))
         p.by_islands, going = select(leaving, 1.0, p.by_islands), unless(going, leaving)
         p.taken = select(leaving, iteration - select(lost, 1.0, 0.0), p.taken)
         if any_lane(lost):
@@ -83,19 +84,6 @@ def solve_block(p: Problem) -> None:
 @formula
 def _enough(tolerance: Real, last_residual: Real, iteration: int) -> Real:
     return select((last_residual < _SMALL) | (iteration == 0), tolerance, _LAG * tolerance)
-
-
-@kernel
-def _joins_links(p: Problem) -> bool:
-    """Where a linearised row is of a kind that `articulated` cannot take."""
-    joins = p.merit < 0.0
-    for row in span(p.joint_rows, 0, len(p.joint_rows) if p.entry_count else 0):
-        if row.others:
-            joins |= row.stiffness != 0.0
-    for pair in p.pairs:
-        for each in span(p.body_rows, pair.first, pair.count if pair.link1 else 0):
-            joins |= is_loaded(each)
-    return joins
 
 
 @stage

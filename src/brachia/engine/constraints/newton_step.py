@@ -10,6 +10,7 @@ from brachia.engine.constraints.problem import (
     along,
     friction_wrench,
     push,
+    slack_load,
 )
 from brachia.engine.constraints.projection import slip
 from brachia.kernel import Real, any_lane, formula, kernel, largest_part, select, span, stage
@@ -31,7 +32,7 @@ def assemble(p: Problem) -> None:
     for row in p.joint_rows:
         row.d_velocity = (row.free - row.velocity + row.compliance * row.impulse) * p.guessed
         load = row.load = row.defect + row.impulse - row.stiffness * row.d_velocity
-        push(p, row, load, p.load)
+        push(p, row, slack_load(row) if row.others else load, p.load)
         acts |= (row.stiffness != 0.0) | (largest_part(load) != 0.0)
         if not row.others:
             p.diagonal[row.dof] += row.stiffness * row.coefficient * row.coefficient
@@ -103,11 +104,15 @@ def balance(p: Problem) -> None:
     Their stiffness times their motion would lose most digits to rounding.
     """
     for row in p.joint_rows:
-        row.load -= row.stiffness * along(p, row, p.step)
-        push(p, row, -row.load, p.load)
+        if row.others:
+            push(p, row, -slack_load(row), p.load)
+        else:
+            row.load -= row.stiffness * row.coefficient * p.step[row.dof]
+            p.load[row.dof] -= row.coefficient * row.load
     for row in p.joint_rows:
-        share = row.stiffness * row.coefficient / (p.diagonal[row.dof] + 1e-200)
-        row.load += share * p.load[row.dof]
+        if not row.others:
+            share = row.stiffness * row.coefficient / (p.diagonal[row.dof] + 1e-200)
+            row.load += share * p.load[row.dof]
 
 
 @stage

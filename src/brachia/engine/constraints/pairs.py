@@ -42,7 +42,7 @@ def relative_twist(w: World, pair: Pair) -> Spatial:
 
 
 @formula
-def _reaction(pair: Pair, wrench: Spatial) -> Spatial:
+def reaction(pair: Pair, wrench: Spatial) -> Spatial:
     """The wrench on link 1, about the origin of its own tree."""
     return -Spatial(moment_about(wrench, -pair.shift), wrench.linear)
 
@@ -55,7 +55,7 @@ def inverse_masses(w: World, pair: Pair, a: Spatial, b: Spatial, c: Spatial) -> 
     i, j = pair.dof2, pair.dof1
     while i != j:
         i, j = w.dofs[max(i, j)].parent, min(i, j)
-    x, y, z = _reaction(pair, a), _reaction(pair, b), _reaction(pair, c)
+    x, y, z = reaction(pair, a), reaction(pair, b), reaction(pair, c)
     return _mobility(w, pair.dof1, i, x, y, z) + _mobility(w, pair.dof2, i, a, b, c)
 
 
@@ -106,9 +106,9 @@ def gram(w: World, pair: Pair, a: Spatial, b: Spatial, c: Spatial) -> Sym3:
 @kernel
 def add_wrench(w: World, pair: Pair, wrench: Spatial, tau: Array[Real]) -> None:
     """tau += Jᵀ wrench."""
-    i, j, reaction = pair.dof2, pair.dof1, _reaction(pair, wrench)
+    i, j, opposite = pair.dof2, pair.dof1, reaction(pair, wrench)
     while i != j:
         if i > j:
             tau[i], i = tau[i] + dot(w.dofs[i].S, wrench), w.dofs[i].parent
         else:
-            tau[j], j = tau[j] + dot(w.dofs[j].S, reaction), w.dofs[j].parent
+            tau[j], j = tau[j] + dot(w.dofs[j].S, opposite), w.dofs[j].parent

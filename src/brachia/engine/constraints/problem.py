@@ -142,6 +142,16 @@ class Pair(Record):
     best_twist: Spatial
 
 
+class Joining(Record):
+    """A stiff row without friction between moving links, or on several dofs; see `low_rank`."""
+
+    pair: int  # -1 for a row on the joints
+    row: int  # of those
+    wrench: Spatial
+    stiffness: Real
+    load: Real
+
+
 class Problem(Record):
     """The rows of a block of worlds, or those of one island of one world; see `tiling`."""
 
@@ -162,6 +172,10 @@ class Problem(Record):
     pair_pool: Array[Pair]
     body_growth: Growth
     pair_growth: Growth
+
+    joinings: Array[Joining]  # the first items of a pool too
+    joining_pool: Array[Joining]
+    joining_growth: Growth
 
     solving: Real  # 1 in the worlds to solve
     tolerance: Real
@@ -244,6 +258,18 @@ def push(p: Problem, row: JointRow, amount: Real, x: Array[Real]) -> None:
     x[row.dof] += row.coefficient * amount
     for k in range(row.first_other, row.first_other + row.others):
         x[p.entries[k].dof] += p.entries[k].coefficient * amount
+
+
+@formula
+def is_frictionless(row: BodyRow) -> bool:
+    """Whether all of a contact's coefficients are zero."""
+    return dot(row.mu, row.mu) == 0.0
+
+
+@formula
+def slack_load(row: JointRow) -> Real:
+    """What the dofs' `load` holds of a row on several. If it is stiff, the solve adds its own."""
+    return select(row.stiffness == 0.0, row.load, 0.0)
 
 
 @formula

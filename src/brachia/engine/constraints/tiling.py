@@ -12,6 +12,7 @@ import functools
 import math
 import operator
 
+from brachia.engine.constraints import joinings
 from brachia.engine.constraints.partition import Island, Tree, is_present
 from brachia.engine.constraints.problem import (
     GEARED,
@@ -294,7 +295,10 @@ def solve(t: Tiling) -> None:
         tiles.factored = False
         return
     own.guessed, own.keeps_factor = lane(tiles.guessed, 0), tiles.keeps_factor
-    joined = _sum_joint_rows(t) | _sum_pairs(t)
+    own.joinings = span(own.joining_pool, 0, 0)
+    _sum_joint_rows(t)
+    joined = _sum_pairs(t) and (not t.is_tree or own.keeps_factor or _list_joinings(t))
+    joined |= len(own.joinings) > joinings.MOST
     tiles.factored = joined or own.keeps_factor or not t.is_tree
     run_all(t.joint_space if tiles.factored else t.articulated)
     steps = numbers(tiles.step, LANES * len(tiles.joint_rows))
@@ -326,20 +330,20 @@ def _note_stiffness(row: Row, stiffness: Real) -> bool:
 
 
 @kernel
-def _sum_joint_rows(t: Tiling) -> bool:
-    """Returns whether any is stiff along several dofs."""
-    own, count, joined = t.island.problem, LANES * len(t.tiles.joint_rows), False
+def _sum_joint_rows(t: Tiling) -> None:
+    own, count = t.island.problem, LANES * len(t.tiles.joint_rows)
     loads, stiffnesses = numbers(t.tiles.load, count), numbers(t.tiles.diagonal, count)
     load, diagonal = own.load, own.diagonal
-    for row in own.joint_rows:
+    for i in range(len(own.joint_rows)):
+        row = own.joint_rows[i]
         dof, J, force, stiffness = row.dof, row.coefficient, loads[row.slot], stiffnesses[row.slot]
         row.load, row.stiffness = force, stiffness
-        if row.others:
+        if row.others and stiffness != 0.0:
+            joinings.append(own, -1, i, REST, stiffness, force)
+        elif row.others:
             push(own, row, force, load)
-            joined |= stiffness != 0.0
         else:
             load[dof], diagonal[dof] = load[dof] + J * force, diagonal[dof] + stiffness * J * J
-    return joined
 
 
 @kernel
@@ -360,6 +364,29 @@ def _sum_pairs(t: Tiling) -> bool:
     for pair in own.pairs:
         pair.d_twist = REST
     return joined
+
+
+@kernel
+def _list_joinings(t: Tiling) -> bool:
+    """Those between links. Returns whether they are beyond `low_rank`."""
+    own, tiles = t.island.problem, t.tiles
+    for n in range(len(tiles.pairs)):
+        pair, tile = tiles.pairs[n], tiles.body_rows[n]
+        if not pair.acts:
+            continue
+        rubs, load = (
+            select(joinings.rubs(tiles, pair, tile), 1.0, 0.0),
+            joinings.load_of(pair, tile),
+        )
+        for m in range(LANES):
+            index, stiffness = t.sources[LANES * n + m].own_pair, lane(tile.stiffness, m)
+            if own.pairs[index].link1 == 0:
+                continue
+            if lane(rubs, m) != 0.0 or len(own.joinings) > joinings.MOST:
+                return True
+            if stiffness != 0.0:
+                joinings.append(own, index, 0, lane(tile.wrench, m), stiffness, lane(load, m))
+    return False
 
 
 @formula

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from brachia.engine.constraints import (
     articulated,
     dense_step,
     islands,
+    joinings,
     joint_space,
+    low_rank,
     newton,
     newton_step,
     partition,
@@ -57,13 +61,14 @@ def _empty_problem(width: int, joint_rows: int, dofs: int, gears: int) -> Instan
         **dict.fromkeys(_BY_DOF, dofs),
     )
     p.body_growth, p.pair_growth = growth(p, "body_pool"), growth(p, "pair_pool")
+    p.joining_growth = growth(p, "joining_pool")
     return p
 
 
-def _add_newton_step(p: Instance, linear_solve: Bound, *before: Bound) -> None:
+def _add_newton_step(p: Instance, *linear_solve: Bound, before: Sequence[Bound] = ()) -> None:
     p.linearise = Program([projection.linearise(p)])
     p.newton_step = Program(
-        [*before, newton_step.assemble(p), linear_solve, newton_step.take_step(p)]
+        [*before, newton_step.assemble(p), *linear_solve, newton_step.take_step(p)]
     )
     p.smooth = on_first_use(lambda: smoothing.smooth(p))
     if len(p.gears):
@@ -76,7 +81,8 @@ def on_lanes(space: Workspace, p: Instance) -> Program:
         return _with_derivatives(space, p)
     if not _solves_on_lanes(space):
         return Program([])
-    _add_newton_step(p, _articulated(space, p))
+    listing = [] if _is_short_chain(space.model) else [joinings.list_joinings(p)]
+    _add_newton_step(p, *listing, _articulated(space, p))
     p.balanced = True
     return Program([newton.solve_block(p)])
 
@@ -110,13 +116,16 @@ def _solves_on_lanes(space: Workspace) -> bool:
 def _articulates_first(space: Workspace) -> bool:
     """Whether a run of one world is likely to need the articulated-body algorithm."""
     rows = space.model.tables
-    return not (space.world.coupled or len(rows.couplings) or len(rows.closures))
+    return not (space.world.coupled or len(rows.couplings) > joinings.MOST or len(rows.closures))
 
 
 def _is_short_chain(model: Model) -> bool:
     has_pairs = (model.geometry and model.geometry.pairings) or len(model.tables.closures)
     is_chain = (model.tables.dofs["depth"] == np.arange(model.nv)).all()
-    return is_chain and model.nv <= short_chain.MOST_DOFS and not has_pairs
+    rows = model.tables
+    counts = rows.limits["count"], rows.dry_frictions["count"], rows.transmissions["count"]
+    joins = has_pairs or len(rows.couplings) or np.concatenate(counts).max(initial=0) > 1
+    return is_chain and model.nv <= short_chain.MOST_DOFS and not joins
 
 
 def _articulated(space: Workspace, p: Instance) -> Bound:
@@ -140,7 +149,14 @@ def _articulated(space: Workspace, p: Instance) -> Bound:
         matrices=(articulated.RIGHT + 1) * 6 * (chain[-1] + 1),
         equations=(articulated.RIGHT + 1) * 2 * len(dofs),
     )
+    scratch.low_rank = on_first_use(lambda: _low_rank(space, scratch))
     return articulated.solve(scratch)
+
+
+def _low_rank(space: Workspace, scratch: Instance) -> Bound:
+    own = space.record(low_rank.LowRank, articulated=scratch)
+    own.growth = growth(own, "memory")
+    return low_rank.add_joinings(own)
 
 
 def _with_derivatives(space: Workspace, p: Instance) -> Program:
@@ -176,7 +192,7 @@ def _islands(space: Workspace, p: Instance, gearboxes: np.ndarray) -> Bound:
         t.articulated = Program([_articulated(solo, island.problem)])
     else:
         t.articulated = on_first_use(lambda: _articulated(solo, island.problem))
-    _add_newton_step(t.tiles, tiling.solve(t), tiling.compare_modes(t.tiles))
+    _add_newton_step(t.tiles, tiling.solve(t), before=[tiling.compare_modes(t.tiles)])
     group = space.record(islands.Islands, world=space.world, problem=p, solo=solo.world, tiling=t)
     group.newton = Program([newton.solve(t.tiles)])
     return islands.solve_islands(group)
