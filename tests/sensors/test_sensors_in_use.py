@@ -199,3 +199,18 @@ def test_fields_that_a_type_does_not_take_are_refused(model, fields, message):
     spec.add(Sensor(**fields))
     with pytest.raises(br.ModelError, match=message):
         br.compile(spec)
+
+
+@pytest.mark.parametrize("option", ["", 'integrator="implicitfast"'])
+def test_an_accelerometer_reads_the_contacts_force_over_the_mass(option):
+    """An explicit step lends the sensor its own acceleration; another has it solved anew."""
+    text = f"""<mujoco><option {option}/><worldbody><geom type="plane" size="1 1 1"/>
+      <body pos="0 0 .12"><freejoint/><geom size=".1" mass="2"/><site name="imu"/></body>
+    </worldbody><sensor><accelerometer name="imu" site="imu"/></sensor></mujoco>"""
+    sim, peak = br.Simulation(from_mjcf(text)), 0.0
+    for _ in range(60):
+        sim.step()
+        force = np.abs(sim.contacts["force"].sum(axis=0))
+        np.testing.assert_allclose(sim.get_state("sensors"), force / 2, atol=1e-6)
+        peak = max(peak, force[2])
+    assert peak > 200 and force[2] == pytest.approx(2 * 9.81)
