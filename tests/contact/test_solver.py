@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from random_models import from_mjcf
-from scenes import loose, scene
+from scenes import box, loose, scene
 
 import brachia as br
 from benchmarks import models
@@ -114,3 +114,25 @@ def test_a_rows_compliance_is_in_series_with_its_inverse_mass(compliance):
     row["compliance"], problem.guessed, problem.change[:] = compliance, 1.0, 0.0
     constraints.stages.islands()
     assert row["impulse"] == pytest.approx(9.81e-3 / (0.5 + compliance), rel=1e-9)
+
+
+def test_a_small_problem_without_a_solution_is_given_up_early():
+    """Two joints are coupled 1 : 1 and 1 : 2, and a mocap body drags one of them along."""
+    slider = '<body name="{0}"><joint name="{0}" type="slide"/><geom size=".1" contype="0"/></body>'
+    bodies = slider.format("a") + slider.format("b") + '<body name="hand" mocap="true"/>'
+    ties = "".join(f'<joint joint1="a" joint2="b" polycoef="0 {n}"/>' for n in (1, 2))
+    rest = f'<equality>{ties}<connect body1="a" body2="hand" anchor="0 0 0"/></equality>'
+    sim = br.Simulation(from_mjcf(scene(bodies, rest, floor=None)))
+    sim.step()
+    sim.mocap_pos = [[0, 0, 1e-7]]
+    steps = {each.stage: each.calls for each in sim.profile(1)}["newton_step.take_step"]
+    sim.step()
+    assert sim.unconverged_steps == 1 and 200 < steps < 2000
+
+
+def test_a_box_stays_settled_while_another_body_is_lifted_out():
+    """A gap of 50 nm is not closed, though the other's loaded contact is further off than that."""
+    ball = loose("ball", (1, 0, 0.1 - 1e-3), 'size=".1"')
+    sim = br.Simulation(from_mjcf(scene(box(pos=(0, 0, 0.1 + 5e-8)) + ball)))
+    sim.step(2)
+    assert sim.q[2] == pytest.approx(0.1 + 5e-8, abs=1e-11)

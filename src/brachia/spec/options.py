@@ -41,7 +41,7 @@ class Options(Checked):
     # the impulse solver
     soft_contact: bool = False  # contacts, limits and equalities yield by their solref and solimp
     solver_tolerance: float = 1e-8  # on constraint velocities [m/s, rad/s]
-    solver_iterations: int = 1000
+    solver_iterations: int = 10_000
     rest_speed: float = 0.02  # slower impacts do not rebound [m/s, rad/s]
     recovery_speed: float = 0.5  # at which a shallow penetration is corrected [m/s, rad/s]
     max_contacts: int | None = None  # None: chosen from the geoms

@@ -1,4 +1,4 @@
-"""A Newton step in time linear in the links, where no row joins two of them.
+"""A Newton step in time linear in the links, for all rows but the `joinings`.
 
 A row on one dof adds to that dof's armature, and contact with the fixed world adds a 6 × 6 block to
 its link's inertia. So the step is one pass of the articulated-body algorithm. Sliding makes the

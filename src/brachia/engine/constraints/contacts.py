@@ -62,6 +62,7 @@ class RowRange(Record):
     count: int
     first: int
     used: int  # by the present world
+    settled: bool  # there, every contact that bore a load is still `_SETTLED`
 
 
 class Contacts(Record):
@@ -102,12 +103,13 @@ def add_contacts(contacts: Contacts) -> None:
     for k in range(lane_count(w)):
         collider, at = searches[k].collider, 0
         _recall(c, searches[k], k)
-        settled = _SETTLED if _all_settled(searches[k]) else 0.0
+        _note_settled(contacts, searches[k])
         for i in range(collider.count):
             contact, outcome = collider.contacts[i], searches[k].outcomes[i]
             key, number = divmod(outcome.row, len(collider.contacts))
             at = _find(contacts, key, at)
             outcome.row = contacts.ranges[at].first + number
+            settled = _SETTLED if contacts.ranges[at].settled else 0.0
             one, two = collider.shapes[contact.shape1].link, collider.shapes[contact.shape2].link
             on_mocap = w.links[one].kind == MOCAP or w.links[two].kind == MOCAP
             by_mocap = on_mocap and -contact.distance < JUMP * w.h
@@ -235,16 +237,19 @@ def _drift(c: Constraints, pair: Pair) -> Spatial:
 
 
 @kernel
-def _all_settled(world: Search) -> bool:
-    """Whether every contact that bore a load is still `_SETTLED`.
+def _note_settled(contacts: Contacts, world: Search) -> None:
+    """If one loaded contact of two links is not, all their gaps count.
 
-    If one is not, all gaps count. Closed alone, it would work against the others of its body.
+    Closed alone, it would work against the others.
     """
-    for i in range(world.collider.count):
-        contact = world.collider.contacts[i]
-        if abs(contact.distance) > _SETTLED and dot(world.outcomes[i].linear, contact.normal) > 0:
-            return False
-    return True
+    collider, at = world.collider, 0
+    for each in span(contacts.ranges, 0, contacts.pairs):
+        each.settled = True
+    for i in range(collider.count):
+        contact, outcome = collider.contacts[i], world.outcomes[i]
+        if abs(contact.distance) > _SETTLED and dot(outcome.linear, contact.normal) > 0:
+            at = _find(contacts, outcome.row // len(collider.contacts), at)
+            contacts.ranges[at].settled = False
 
 
 @kernel

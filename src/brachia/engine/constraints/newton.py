@@ -49,8 +49,9 @@ def solve(p: Problem) -> None:
                 last_merit, last_residual = merit, residual
         if stalled:
             run_all(p.smooth)
-        if iteration < p.iterations:
-            run_all(p.newton_step)
+        if iteration == p.iterations:
+            return
+        run_all(p.newton_step)
 
 
 @stage

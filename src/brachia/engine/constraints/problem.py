@@ -212,6 +212,7 @@ class Problem(Record):
     goal: float  # an error below this is progress
     idle_steps: float  # since the last
     patience: float  # for those
+    restarts: int
     lost: bool  # the last full step raised the merit
     merit_bound: float
     smoothed_merit: float

@@ -31,6 +31,8 @@ _UNDAMPED = 1e-5
 # A search restarts if its error has not fallen to `_PROGRESS` of itself in `_PATIENCE` steps, plus
 # one for each contact and each row of a closure.
 _PATIENCE, _PROGRESS = 12.0, 0.8
+# It gives up after so many restarts, so only a problem with many contacts uses all its steps.
+_RESTARTS, _STEPS_A_RESTART = 40, 250
 _FADING = 0.3  # of a row's recent residual in a step
 
 
@@ -64,7 +66,7 @@ def _start(p: Problem) -> None:
         contacts += select(each.high > 0.0, 1.0, 0.0)
     p.speed, p.patience = highest(speed), _PATIENCE + summed(contacts)
     p.band, p.rho, p.damping = _FIRST_BAND * min(p.smoothed_residual, p.speed), _RHO, 1.0
-    p.best_residual, p.goal, p.merit_bound = math.inf, math.inf, 0.0
+    p.best_residual, p.goal, p.merit_bound, p.restarts = math.inf, math.inf, 0.0, 0
     if p.lost:
         move(p, -1.0)
     _linearise(p)
@@ -82,7 +84,9 @@ def _restart(p: Problem) -> None:
     p.rho *= 0.21 if p.rho > 2.0 else 53.0
     p.damping = _UNDAMPED if p.damping == 1.0 else 1.0
     p.band = p.speed * (_RESTART_BAND / p.rho if p.damping == 1.0 else _FIRST_BAND)
-    p.goal, p.merit_bound = math.inf, 0.0
+    p.goal, p.merit_bound, p.restarts = math.inf, 0.0, p.restarts + 1
+    if p.restarts > max(_RESTARTS, p.iterations // _STEPS_A_RESTART):
+        p.iterations = p.iteration
     _linearise(p)
 
 
