@@ -165,3 +165,23 @@ def test_blocks_are_cut_where_the_limbs_branch():
     body = f'<body><freejoint/><geom size=".1"/>{limb(3, limb(6) + limb(6))}{limb(3)}{limb(3)}'
     model = from_mjcf(scene(f"{body}</body>{limb(2)}"))
     assert np.diff(block_starts(model), append=model.nv).tolist() == [6, 3, 6, 6, 6, 2]
+
+
+def test_dry_friction_in_a_free_joint_leaves_the_bits_independent_of_the_neighbours():
+    """The correction of an overlap drops that friction, and so solves the joint in another way."""
+    bone = '<geom type="capsule" fromto="0 0 0 .1 0 0" size=".02" mass="1" contype="0"/>'
+    links = ("a", 0, "0 1 0"), ("b", 0.1, "0 0 1"), ("c", 0.1, "0 1 0")
+    arm = "".join(
+        f'<body pos="{x} 0 0"><joint name="{name}" axis="{axis}" range="-.3 .3"/>{bone}'
+        for name, x, axis in links
+    )
+    free = '<joint type="free" frictionloss=".3" armature=".01"/>'
+    robot = f'<body pos="0 0 .5">{free}<geom type="box" size=".1 .08 .05" mass="2"/>{arm}'
+    tie = '<equality><joint joint1="a" joint2="c"/></equality>'
+    model = from_mjcf(scene(robot + "</body>" * 4, tie, floor="").replace("0.001", "0.002"))
+    together, shuffled = thrown(model, 256), br.Batch(model, 256)
+    order = np.random.default_rng(1).permutation(256)
+    shuffled.set_state(together.get_state()[order])
+    together.step(1000)
+    shuffled.step(1000)
+    np.testing.assert_array_equal(shuffled.get_state(), together.get_state()[order])

@@ -136,3 +136,39 @@ def test_a_box_stays_settled_while_another_body_is_lifted_out():
     sim = br.Simulation(from_mjcf(scene(box(pos=(0, 0, 0.1 + 5e-8)) + ball)))
     sim.step(2)
     assert sim.q[2] == pytest.approx(0.1 + 5e-8, abs=1e-11)
+
+
+@pytest.mark.parametrize("base", [1.0, 0.1, 0.01])
+@pytest.mark.parametrize("stiffness", [2e3, 2e4, 2e5])
+def test_a_soft_contact_within_a_robot_is_that_of_two_loose_bodies(base, stiffness):
+    """Its spring needs the true effective mass, in which a light base counts most."""
+    ball = '<geom name="{}" size=".05" pos="{} 0 0" mass="{}" contact_stiffness="{}"/>'
+    one, two = ball.format("a", 0.5, base, stiffness), ball.format("b", 0.3003, 1, stiffness)
+    slide, pair = (
+        '<joint type="slide" axis="1 0 0"/>',
+        '<contact><pair geom1="a" geom2="b"/></contact>',
+    )
+    nested = f"<body>{slide}{one}<body>{slide}{two}</body></body>"
+    apart = f"<body>{slide}{one}</body><body>{slide}{two}</body>"
+    ends = []
+    for bodies in (nested, apart):
+        sim = br.Simulation(from_mjcf(scene(bodies, pair, floor=None, gravity=(0, 0, 0))))
+        sim.dq[1] = 1.0
+        sim.step(300)
+        ends.append(sim.dq)
+    assert ends[0][1] == pytest.approx(ends[1][1] - ends[1][0], abs=1e-4) and ends[0][1] < 0
+
+
+@pytest.mark.parametrize(
+    "beside", ["", '<equality><connect body1="other" anchor="0 0 1"/></equality>']
+)
+def test_a_rope_holds_its_length_whatever_else_is_tied(beside):
+    bob = (
+        '<site name="top" pos="0 0 1"/><body><freejoint/><geom size=".02"/><site name="s"/></body>'
+    )
+    rope = '<tendon><spatial range="0 1"><site site="top"/><site site="s"/></spatial></tendon>'
+    bodies = bob + loose("other", (3, 0, 0), 'size=".02"')
+    sim = br.Simulation(from_mjcf(scene(bodies, rope + beside, floor=None)))
+    sim.dq[0] = 4.0
+    lengths = np.linalg.norm(sim.run(1.0).q[:, :3] - [0, 0, 1], axis=1)
+    assert np.abs(lengths - 1).max() < 1e-9

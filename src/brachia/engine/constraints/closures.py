@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from brachia.engine.constraints.pairs import IMMOVABLE, add_pair, gram, inverse_masses, ordered
+from brachia.engine.constraints.pairs import IMMOVABLE, add_pair, gram, ordered, within_loop
 from brachia.engine.constraints.problem import EQUALITY, Pair, begin_row, unbounded
 from brachia.engine.constraints.records import JUMP, Constraints
 from brachia.engine.constraints.targets import aim_at_zero, begin_prediction, correct_curvature
@@ -72,10 +72,10 @@ def unit_wrench(lever: Vec3, direction: Spatial) -> Spatial:
 
 @kernel
 def _three_rows(w: World, pair: Pair, lever: Vec3, first: int) -> tuple[Real, Vec3]:
-    """Their mean inverse mass, and 1 for each that is independent of the others."""
+    """An estimate of their inverse mass, and 1 for each that is independent of the others."""
     a = unit_wrench(lever, direction_of(first))
     b, c = unit_wrench(lever, direction_of(first + 1)), unit_wrench(lever, direction_of(first + 2))
-    each = inverse_masses(w, pair, a, b, c)
+    each = within_loop(w, pair, (a, b, c))[0]
     return (each.x + each.y + each.z) / 3.0, independent_rows(gram(w, pair, a, b, c).full)
 
 

@@ -199,7 +199,7 @@ def _complete(c: Constraints, pair: Pair, row: BodyRow, start: Spatial) -> None:
     lever = row.lever = row.lever - origin(w, w.links[pair.link2])
     axes, N = frame_about(normal), wrench_at(lever, normal, ZERO)
     tangents = wrench_at(lever, axes.x, ZERO), wrench_at(lever, axes.y, ZERO)
-    mobility = inverse_masses(w, pair, tangents[0], tangents[1], N)
+    mobility = inverse_masses(w, pair, (tangents[0], tangents[1], N))
     present = (row.high > 0.0) & (mobility.z > IMMOVABLE) & (c.attempt.needed != 0.0)
     sideways = maximum(mobility.x, mobility.y)
     begin_row(row, UNILATERAL, -1, unbounded(present), maximum(mobility.z, 1e-4 * sideways))

@@ -34,6 +34,7 @@ class Islands(Record):
     tiling: Fixed[Tiling]
     newton: Calls
     assembly: int  # of the last island
+    frictional: bool  # likewise; without friction it has fewer rows
 
 
 @stage
@@ -50,9 +51,11 @@ def solve_islands(s: Islands) -> None:
         for leader in range(len(island.trees)):
             tree = island.trees[leader]
             if (tree.first_row or tree.first_pair) and _is_due(p, tree, k):
-                is_new = (s.assembly, island.lane, island.leader) != (p.assembly, k, leader)
-                island.problem.assembly += is_new
-                s.assembly, island.lane, island.leader = p.assembly, k, leader
+                last = s.assembly, s.frictional, island.lane, island.leader
+                if last != (p.assembly, p.frictional, k, leader):
+                    island.problem.assembly += 1
+                s.assembly, s.frictional = p.assembly, p.frictional
+                island.lane, island.leader = k, leader
                 take(s.tiling, p, k)
                 run_all(s.newton)
                 give(s.tiling, p, k)

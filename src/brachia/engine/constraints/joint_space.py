@@ -218,7 +218,7 @@ def solve(s: JointSpace) -> None:
     if p.guessed == 0.0:  # else the change is zero
         _subtract_momentum(s)
     for n in range(len(p.pairs)):
-        for m in range(s.starts[n], s.starts[n + p.pairs[n].acts]):
+        for m in range(s.starts[n], s.starts[n + 1] if p.pairs[n].acts else 0):
             for t in range(TILES):
                 x[TILES * s.blocks[m] + t] += dot(_columns(s, m)[t].twist, p.pairs[n].load)
     if not p.keeps_factor:

@@ -47,31 +47,44 @@ def reaction(pair: Pair, wrench: Spatial) -> Spatial:
     return -Spatial(moment_about(wrench, -pair.shift), wrench.linear)
 
 
-@kernel(inline=False)
-def inverse_masses(w: World, pair: Pair, a: Spatial, b: Spatial, c: Spatial) -> Vec3:
-    """J M⁻¹ Jᵀ along each of three wrenches, if the dofs that move both links were locked."""
+Wrenches = tuple[Spatial, Spatial, Spatial]
+
+
+@kernel
+def inverse_masses(w: World, pair: Pair, wrenches: Wrenches) -> Vec3:
+    """J M⁻¹ Jᵀ along each of three wrenches."""
     if pair.dof1 < 0:
-        return _mobility(w, pair.dof2, -1, a, b, c)
-    i, j = pair.dof2, pair.dof1
+        return _mobility(w, pair.dof2, -1, wrenches)[0]
+    within, common, passed = within_loop(w, pair, wrenches)
+    return within + _mobility(w, common, -1, passed)[0]
+
+
+@kernel
+def within_loop(w: World, pair: Pair, wrenches: Wrenches) -> tuple[Vec3, int, Wrenches]:
+    """The same with the dofs that move both links locked; the last of those; and what it bears."""
+    i, j, (a, b, c) = pair.dof2, pair.dof1, wrenches
     while i != j:
         i, j = w.dofs[max(i, j)].parent, min(i, j)
-    x, y, z = reaction(pair, a), reaction(pair, b), reaction(pair, c)
-    return _mobility(w, pair.dof1, i, x, y, z) + _mobility(w, pair.dof2, i, a, b, c)
+    reactions = reaction(pair, a), reaction(pair, b), reaction(pair, c)
+    one, (x, y, z) = _mobility(w, pair.dof1, i, reactions)
+    two, (a, b, c) = _mobility(w, pair.dof2, i, wrenches)
+    return one + two, i, (a + x, b + y, c + z)
 
 
 @kernel(inline=False)
-def _mobility(w: World, i: int, end: int, a: Spatial, b: Spatial, c: Spatial) -> Vec3:
-    """|D^-½ L⁻ᵀ Jᵀ|² up a chain of dofs."""
-    total = ZERO
+def _mobility(w: World, i: int, end: int, wrenches: Wrenches) -> tuple[Vec3, Wrenches]:
+    """|D^-½ L⁻ᵀ Jᵀ|² up a chain of dofs, and the wrenches that pass on to its `end`."""
+    total, (a, b, c) = ZERO, wrenches
     while i != end:
         dof = w.dofs[i]
         if dof.depth == 2 and w.links[dof.link].kind == FREE:
-            return total + _shifting(w, i - 2, a.linear, b.linear, c.linear)
+            total += _shifting(w, i - 2, a.linear, b.linear, c.linear)
+            break
         force = Vec3(dot(dof.S, a), dot(dof.S, b), dot(dof.S, c))
         a, b, c = a - dof.K * force.x, b - dof.K * force.y, c - dof.K * force.z
         total += _squares(force) * dof.inverse_pivot
         i = dof.parent
-    return total
+    return total, (a, b, c)
 
 
 @formula

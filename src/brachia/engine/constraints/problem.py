@@ -25,7 +25,7 @@ class Row(Record):
     slot: int  # in the warm start; -1 for a contact
     low: Real
     high: Real
-    mass: Real  # effective, or an estimate of it
+    mass: Real  # effective: exact for a contact, and else an estimate
     inverse_mass: Real
     compliance: Real
     free: Real  # u without impulses

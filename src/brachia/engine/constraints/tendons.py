@@ -8,7 +8,7 @@ from brachia.engine.constraints.records import TOUCHING
 from brachia.engine.constraints.targets import begin_prediction, correct_curvature
 from brachia.engine.constraints.warm_start import ROWS_PER_LIMIT
 from brachia.engine.integrators.euler import displace
-from brachia.kernel import Array, Calls, Real, Record, kernel, run_all, select, span, stage
+from brachia.kernel import Array, Real, Record, kernel, run_all, select, span, stage
 from brachia.kernel.functions import clip
 
 
@@ -25,7 +25,6 @@ class CurvedLimits(Record):
 
     joints: Joints
     curves: Array[Curve]
-    measure: Calls  # `measure_end`, less the poses if the closures have just found them
 
 
 @stage
@@ -56,7 +55,7 @@ def _follow_curves(group: CurvedLimits, dq: Array[Real]) -> None:
             continue
         if not measured:
             displace(w, w.q, dq, w.h, joints.end.q)
-            run_all(group.measure)
+            run_all(joints.measure_end)
             measured = True
         limit, upper = joints.limits[k // ROWS_PER_LIMIT], k % ROWS_PER_LIMIT
         length, curve = joints.end.transmissions[limit.path].angle, group.curves[k]

@@ -97,7 +97,7 @@ def take(t: Tiling, p: Problem, k: int) -> None:
     own = t.island.problem
     t.is_tree = t.can_articulate and len(own.dofs) == leader.dofs
     own.balanced = t.is_tree and len(own.pairs) == 0  # with contacts it would save no step
-    for row in span(own.joint_rows, 0, len(own.joint_rows) * own.balanced):
+    for row in span(own.joint_rows, 0, len(own.joint_rows) if own.balanced else 0):
         own.balanced = own.balanced and not row.others
     tiles.balanced, tiles.factored = own.balanced, False
 
@@ -149,7 +149,10 @@ def _take_dofs(t: Tiling, p: Problem, leader: Tree, k: int) -> None:
 
 @kernel
 def _take_body_rows(t: Tiling, p: Problem, leader: Tree, k: int) -> None:
-    """First the contacts that are likely to act, so that the tiles of the others cost little."""
+    """First the contacts that are likely to act, so that the tiles of the others cost little.
+
+    The island's own pairs have no rows, and their `first` is their source.
+    """
     own, tiles, count, at = t.island.problem, t.tiles, 0, leader.first_pair
     most = tile_of(len(p.body_rows)) + 2
     reserve(own.pair_pool, len(p.pairs), own.pair_growth)
@@ -297,14 +300,16 @@ def solve(t: Tiling) -> None:
     own.guessed, own.keeps_factor = lane(tiles.guessed, 0), tiles.keeps_factor
     own.joinings = span(own.joining_pool, 0, 0)
     _sum_joint_rows(t)
-    joined = _sum_pairs(t) and (not t.is_tree or own.keeps_factor or _list_joinings(t))
-    joined |= len(own.joinings) > joinings.MOST
-    tiles.factored = joined or own.keeps_factor or not t.is_tree
+    joins_links = _sum_pairs(t)
+    tiles.factored = own.keeps_factor or not t.is_tree
+    if joins_links and not tiles.factored:
+        tiles.factored = _list_joinings(t)
+    tiles.factored = tiles.factored or len(own.joinings) > joinings.MOST
     run_all(t.joint_space if tiles.factored else t.articulated)
     steps = numbers(tiles.step, LANES * len(tiles.joint_rows))
     for row in own.joint_rows:
         steps[row.slot] = along(own, row, own.step)
-    for row in span(own.joint_rows, 0, len(own.joint_rows) * own.balanced):
+    for row in span(own.joint_rows, 0, len(own.joint_rows) if own.balanced else 0):
         item(tiles.joint_rows, row.slot).load = row.load
     for n in range(len(tiles.pairs)):
         tiles.pairs[n].d_twist += _twists(t, n)
@@ -350,7 +355,7 @@ def _sum_joint_rows(t: Tiling) -> None:
 def _sum_pairs(t: Tiling) -> bool:
     """Returns whether any acts between two moving links."""
     own, joined = t.island.problem, False
-    first = _FIRST_OF_LOAD * own.keeps_factor
+    first = _FIRST_OF_LOAD if own.keeps_factor else 0
     for pair in own.pairs:
         pair.acts, sums = False, _sums(pair)
         for i in range(first, _SUMMED):

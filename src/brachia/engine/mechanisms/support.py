@@ -267,13 +267,8 @@ def _dyad(foot: Foothold, direction: Vec3, weight: Real) -> Mat6:
 
 @kernel
 def _solve(s: Support, H: Mat6, right: Spatial) -> Spatial:
-    _put_rows(s.H, H)
+    put(s.H, 0, H)
     put(s.step, 0, right)
     dense.factor(s.H, 6)
     dense.solve(s.H, s.step)
     return Spatial(vector_at(s.step, 0), vector_at(s.step, 3))
-
-
-@formula
-def _put_rows(A: Array[Real], H: Mat6) -> None:
-    put(A, 0, H)

@@ -105,12 +105,8 @@ class Constraints:
             lengths = [*end.calls(kinematics.kinematics), *end.path_lengths()]
             group.end, group.measure_end = end.world, Program(lengths * bool(on_paths or ropes))
         if ropes:
-            limits = self.space.record(
-                tendons.CurvedLimits,
-                joints=group,
-                curves=len(group.included),
-                measure=Program(end.path_lengths() if self.record.has_closures else lengths),
-            )
+            ends = len(group.included)
+            limits = self.space.record(tendons.CurvedLimits, joints=group, curves=ends)
             calls["predict"].append(tendons.predict_curves(limits))
             calls["curve"].append(tendons.curve_limits(limits))
         if curved:
