@@ -14,21 +14,23 @@ from brachia.engine.constraints.newton_step import balance
 from brachia.engine.constraints.pairs import relative_twist
 from brachia.engine.constraints.problem import Pair, Problem
 from brachia.engine.dynamics.crba import compose_rigid
-from brachia.engine.dynamics.kinematics import accelerate_from, inherited
+from brachia.engine.dynamics.kinematics import inherited
 from brachia.engine.world import World, put
 from brachia.kernel import (
     Array,
     Calls,
     Real,
     Record,
+    any_lane,
     formula,
     kernel,
     lane_count,
     run_all,
+    select,
     span,
     stage,
 )
-from brachia.kernel.spatial import REST, Spatial, from_blocks, general, rotated
+from brachia.kernel.spatial import REST, Mat6, Spatial, from_blocks, general, rotated
 from brachia.kernel.strips import Strip, Strips, dots
 from brachia.kernel.tiles import Tile
 from brachia.kernel.vectors import Mat3, Sym3, Vec3, dot
@@ -44,11 +46,14 @@ class Pivot(Record):
 
     inertia: Real
     load: Real  # from the rows beyond it, less the momentum
+    momentum: Real  # of its subtree's change, if that moved as one body
+    touches: Real  # 0 where no pair acts beyond it, so that its matrix is symmetric
     level: int  # how many dofs of its tree have its depth
     chain: int  # a run of dofs, each the first child of the last, has one matrix
     next_chain: int  # its parent's; at a root, its own
     source: int  # the matrix that it starts from
     is_leaf: bool
+    branches: bool  # it has several children, or may end a free joint
     pair: int  # the first in the list of those that it moves last, from 1; 0 between solves
     floats: bool  # it is of a free joint with no row on a single dof, whose six are solved at once
 
@@ -79,7 +84,7 @@ def solve(s: Articulated) -> None:
         pair = p.pairs[k]
         if pair.acts and pair.link1 == 0:
             pair.next, s.pivots[pair.dof2].pair = s.pivots[pair.dof2].pair, k + 1
-    accelerate_from(w, p.change, first, end)
+    _set_momenta(s, first, end)
     _inwards(s, first, end)
     if len(p.joinings):
         run_all(s.low_rank)
@@ -103,6 +108,20 @@ def _prepare(s: Articulated, first: int, end: int) -> None:
 
 
 @kernel
+def _set_momenta(s: Articulated, first: int, end: int) -> None:
+    """Those of the change so far. Only the twists that are read again are stored."""
+    w, change, V = s.world, s.problem.change, REST
+    for i in range(first, end):
+        dof, pivot = w.dofs[i], s.pivots[i]
+        if dof.parent != i - 1:
+            V = inherited(w, dof.parent)
+        V += dof.S * change[i]
+        pivot.momentum, pivot.touches = dot(dof.momentum, V) + dof.diagonal * change[i], 0.0
+        if pivot.branches:
+            dof.A = V
+
+
+@kernel
 def _inwards(s: Articulated, at: int, end: int) -> None:
     """The dofs of one depth go together, so that the processor overlaps the legs' divisions."""
     while at < end:
@@ -115,10 +134,14 @@ def _inwards(s: Articulated, at: int, end: int) -> None:
             continue
         for i in level:
             _project(s, i)
+            if any_lane(s.pivots[i].touches != 0.0):
+                _project_columns(s, i)
         for i in level:
             _divide(s, i)
         for i in level:
             _eliminate(s, i)
+            if s.world.dofs[i].parent >= 0:
+                s.pivots[s.world.dofs[i].parent].touches += s.pivots[i].touches
             if s.pivots[i].chain != s.pivots[i].next_chain:
                 _merge(s, s.pivots[i])
         at += len(level)
@@ -130,6 +153,7 @@ def _add_pairs(s: Articulated, pivot: Pivot) -> None:
     while pivot.pair:
         pair = s.problem.pairs[pivot.pair - 1]
         _add_pair(s, pivot, pair)
+        pivot.touches += _trace(pair.stiffness)
         pivot.source, pivot.pair = pivot.chain, pair.next
 
 
@@ -153,6 +177,11 @@ def _add_pair(s: Articulated, pivot: Pivot, pair: Pair) -> None:
 
 
 @formula
+def _trace(stiffness: Mat6) -> Real:
+    return sum(abs(_part(row, r)) for r, row in enumerate(stiffness.rows))
+
+
+@formula
 def _merge(s: Articulated, pivot: Pivot) -> None:
     M, branch = _matrix(s, pivot.next_chain), _matrix(s, pivot.chain)
     for r in _SIX:
@@ -161,12 +190,21 @@ def _merge(s: Articulated, pivot: Pivot) -> None:
 
 @formula
 def _project(s: Articulated, i: int) -> None:
-    """The dof's equation Sᵀ (I | load), and U = I S."""
-    dof, M, stored = s.world.dofs[i], _matrix(s, s.pivots[i].source), _equation(s, i)
-    momentum = dot(dof.momentum, dof.A) + dof.diagonal * s.problem.change[i]
-    rows, composite = [M[r] for r in _SIX], M[0].like([*dof.momentum.numbers(), -momentum])
-    own = sum((row * x for row, x in zip(rows, dof.S.numbers(), strict=True)), composite)
-    stored[0], stored[1] = own, composite + dots(rows, dof.S)
+    """The dof's equation Sᵀ (I | load). If I is symmetric, its left side is also U = I S."""
+    dof, pivot, stored = s.world.dofs[i], s.pivots[i], _equation(s, i)
+    M = _matrix(s, pivot.source)
+    own = M[0].like([*dof.momentum.numbers(), -pivot.momentum])
+    stored[0] = stored[1] = sum((M[r] * _part(dof.S, r) for r in _SIX), own)
+
+
+@formula
+def _project_columns(s: Articulated, i: int) -> None:
+    """U in the worlds where I may be unsymmetric. The others keep their bits."""
+    dof, pivot, stored = s.world.dofs[i], s.pivots[i], _equation(s, i)
+    M, own = _matrix(s, pivot.source), stored[1]
+    U = own.like(dof.momentum.numbers()) + dots([M[r] for r in _SIX], dof.S)
+    tiles = {t: select(pivot.touches != 0.0, x, own.tiles[t]) for t, x in U.tiles.items()}
+    stored[1] = Strip(own.tiles | tiles, own.per_tile)
 
 
 @formula

@@ -10,7 +10,6 @@ from __future__ import annotations
 import math
 
 from brachia.engine.constraints.joinings import are_too_many
-from brachia.engine.constraints.newton_step import move
 from brachia.engine.constraints.problem import Problem
 from brachia.engine.constraints.projection import residual_of
 from brachia.kernel import Real, any_lane, formula, run_all, select, span, stage, value_of
@@ -60,8 +59,7 @@ def solve_block(p: Problem) -> None:
 
     The others are left `by_islands`, where `solve` goes on with them.
     """
-    p.by_islands, going = 0.0, p.solving != 0.0
-    last_merit = last_residual = math.inf
+    p.by_islands, going, last_residual = 0.0, p.solving != 0.0, math.inf
     for iteration in range(p.iterations + 1):
         p.iteration = iteration
         run_all(p.linearise)
@@ -69,15 +67,11 @@ def solve_block(p: Problem) -> None:
         going &= (p.residual > _enough(p.tolerance, last_residual, iteration)) | (p.guessed != 0.0)
         if iteration == p.iterations or not any_lane(going):
             return
-        lost = going & (p.merit > _SETTLING_GROWTH * last_merit)
-        leaving = going & (lost | are_too_many(p) | (iteration == _BLOCK_STEPS))
+        leaving = going & (are_too_many(p) | (iteration == _BLOCK_STEPS))
         p.by_islands, going = select(leaving, 1.0, p.by_islands), unless(going, leaving)
-        p.taken = select(leaving, iteration - select(lost, 1.0, 0.0), p.taken)
-        if any_lane(lost):
-            move(p, select(lost, -1.0, 0.0))
+        p.taken, p.solving = select(leaving, iteration, p.taken), select(going, 1.0, 0.0)
         if not any_lane(going):
             return
-        p.solving, last_merit = select(going, 1.0, 0.0), select(p.guessed == 0.0, p.merit, math.inf)
         last_residual = select(p.guessed == 0.0, p.residual, math.inf)
         run_all(p.newton_step)
 

@@ -77,11 +77,14 @@ def _sides(sensor: Sensor, one: int, two: int) -> bool:
 def _find(contacts: ContactSensors, search: Search, sensor: Sensor, k: int) -> int:
     """List those that touch or push. The collider also holds some that only might have."""
     w, collider, count = contacts.group.world, search.collider, 0
+    key, forward, wanted = -1, False, False
     for i in range(collider.count):
         contact, outcome = collider.contacts[i], search.outcomes[i]
-        one, two = collider.shapes[contact.shape1].geom, collider.shapes[contact.shape2].geom
-        forward = _sides(sensor, one, two)
-        if not (forward or _sides(sensor, two, one)):
+        if contact.key != key:
+            one, two = collider.shapes[contact.shape1].geom, collider.shapes[contact.shape2].geom
+            key, forward = contact.key, _sides(sensor, one, two)
+            wanted = forward or _sides(sensor, two, one)
+        if not wanted:
             continue
         if contact.distance > SKIN and not dot(outcome.linear, contact.normal) > 0.0:
             continue

@@ -26,6 +26,7 @@ from brachia.engine.constraints.warm_start import ROWS_PER_CLOSURE, ROWS_PER_LIM
 from brachia.kernel import DUAL, LANES, Bound, Instance, Program, Stage, table
 from brachia.kernel.deferred import growth, on_first_use
 from brachia.model.model import Model
+from brachia.model.tables import FREE
 from brachia.runtime.step.island_matrix import island_matrix
 from brachia.runtime.workspace import Workspace
 
@@ -83,7 +84,7 @@ def on_lanes(space: Workspace, p: Instance) -> Program:
         return Program([])
     listing = [] if _is_short_chain(space.model) else [joinings.list_joinings(p)]
     _add_newton_step(p, *listing, _articulated(space, p))
-    p.balanced = True
+    p.balanced = FREE not in space.model.tables.links["kind"]  # on legs it would save no step
     return Program([newton.solve_block(p)])
 
 
@@ -135,11 +136,13 @@ def _articulated(space: Workspace, p: Instance) -> Bound:
         scratch = space.record(short_chain.ShortChain, world=space.world, problem=p, M=size)
         return short_chain.solver(len(dofs))(scratch)
     parent, own = dofs["parent"], np.arange(len(dofs))
+    children = np.bincount(parent[parent >= 0], minlength=len(dofs))
     tree, chain = np.cumsum(parent < 0), np.cumsum((parent < 0) | (parent != own - 1))
     _, level, sizes = np.unique(tree * len(dofs) + dofs["depth"], False, True, True)
     pivots = table(articulated.Pivot, [{}] * len(dofs))
     pivots["chain"], pivots["next_chain"] = chain, chain[np.where(parent < 0, own, parent)]
-    pivots["level"], pivots["is_leaf"] = sizes[level], ~np.isin(own, parent)
+    pivots["level"], pivots["is_leaf"] = sizes[level], children == 0
+    pivots["branches"] = (children > 1) | (dofs["depth"] == 5)
     scratch = space.record(
         articulated.Articulated,
         world=space.world,
