@@ -92,7 +92,7 @@ def test_a_chain_with_dry_friction(joints, stage):
 def test_a_forest_with_dry_friction_and_couplings(seed, couplings, on_free_joints):
     used = check_steps(*rubbing(seed, 12, False, couplings, on_free_joints))
     if couplings <= 3:
-        assert ("low_rank.add_joinings" in used) == (couplings > 0)
+        assert ("low_rank.add_loop_rows" in used) == (couplings > 0)
     else:
         assert "islands.solve_islands" in used
 
@@ -126,18 +126,18 @@ def test_limbs_that_touch_each_other_move_as_by_the_factorisation():
             sim.step()
             errors.append(np.abs([sim.dq - factored.dq, batch.dq[0] - factored.dq]).max())
 
-    assert "low_rank.add_joinings" in stages_of(sim, fall)
+    assert "low_rank.add_loop_rows" in stages_of(sim, fall)
     assert np.quantile(errors, 0.99) < 1e-6  # Coulomb's law can have other solutions
 
 
-def test_joining_rows_leave_a_worlds_bits_independent_of_its_neighbours():
+def test_loop_rows_leave_a_worlds_bits_independent_of_its_neighbours():
     model = slippery_humanoid()
     together, order = thrown(model, 13), np.random.default_rng(1).permutation(13)
     shuffled, alone = br.Batch(model, 13), br.Batch(model, 1)
     shuffled.set_state(together.get_state()[order])
     alone.set_state(together.get_state()[4])
     used = stages_of(together, lambda: together.step(500))
-    assert {"low_rank.add_joinings", "islands.solve_islands"} <= used
+    assert {"low_rank.add_loop_rows", "islands.solve_islands"} <= used
     shuffled.step(500)
     alone.step(500)
     np.testing.assert_array_equal(shuffled.get_state(), together.get_state()[order])

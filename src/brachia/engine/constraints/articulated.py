@@ -1,4 +1,4 @@
-"""A Newton step in time linear in the links, for all rows but the `joinings`.
+"""A Newton step in time linear in the links, for all rows but the `loop_rows`.
 
 A row on one dof adds to that dof's armature, and contact with the fixed world adds a 6 × 6 block to
 its link's inertia. So the step is one pass of the articulated-body algorithm. Sliding makes the
@@ -86,7 +86,7 @@ def solve(s: Articulated) -> None:
             pair.next, s.pivots[pair.dof2].pair = s.pivots[pair.dof2].pair, k + 1
     _set_momenta(s, first, end)
     _inwards(s, first, end)
-    if len(p.joinings):
+    if len(p.loop_rows):
         run_all(s.low_rank)
     _outwards(s, first, end)
     for pair in p.pairs:

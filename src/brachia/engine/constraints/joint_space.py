@@ -207,9 +207,9 @@ def solve(s: JointSpace) -> None:
     x, count = s.x, STRIDE * H.size
     for n in range(TILES * H.size):
         x[n] = s.change[n] = s.diagonal[n] = 0.0
-    for joining in p.joinings:
-        if joining.pair < 0:
-            push(p, p.joint_rows[joining.row], joining.load, p.load)
+    for loop in p.loop_rows:
+        if loop.pair < 0:
+            push(p, p.joint_rows[loop.row], loop.load, p.load)
     for i in p.dofs:
         numbers(x, count)[s.place[i]] = p.load[i]
         numbers(s.change, count)[s.place[i]] = p.change[i]

@@ -1,6 +1,6 @@
-"""A few `joinings` as an update of low rank to the articulated-body pass (Woodbury's identity).
+"""A few `loop_rows` as an update of low rank to the articulated-body pass (Woodbury's identity).
 
-With H the matrix of that pass, x its step, and K the joinings' stiffness, their impulses f solve
+With H the matrix of that pass, x its step, and K the rows' stiffness, their impulses f solve
 
     (1 + K J H⁻¹ Jᵀ) f = load - K J x,
 
@@ -14,7 +14,7 @@ from brachia.engine import dense
 from brachia.engine.arrays import add_scaled, clear, inner
 from brachia.engine.constraints.articulated import Articulated, free_twist, gain_of, momentum_of
 from brachia.engine.constraints.pairs import reaction
-from brachia.engine.constraints.problem import Joining
+from brachia.engine.constraints.problem import LoopRow
 from brachia.engine.world import put
 from brachia.kernel import Array, Real, Record, formula, kernel, select, span, stage
 from brachia.kernel.deferred import Growth, reserve
@@ -26,15 +26,15 @@ class LowRank(Record):
     """Scratch space."""
 
     articulated: Articulated
-    memory: Array[Real]  # the matrix, f, and two vectors over the dofs for each joining
+    memory: Array[Real]  # the matrix, f, and two vectors over the dofs for each row
     growth: Growth
 
 
 @stage
-def add_joinings(s: LowRank) -> None:
+def add_loop_rows(s: LowRank) -> None:
     """Add their share to the steps that the inward half has left."""
     a, p = s.articulated, s.articulated.problem
-    n, first, count = len(p.joinings), p.dofs[0], len(p.dofs)
+    n, first, count = len(p.loop_rows), p.dofs[0], len(p.dofs)
     reserve(s.memory, n * (n + 1 + 2 * count), s.growth)
     A, f = span(s.memory, 0, n * n), span(s.memory, n * n, n)
     lefts = span(s.memory, n * (n + 1), n * count)
@@ -42,12 +42,12 @@ def add_joinings(s: LowRank) -> None:
     clear(span(s.memory, n * (n + 1), 2 * n * count))
     steps = span(p.step, first, count)
     for k in range(n):
-        _pass_row(a, p.joinings[k], span(lefts, k * count, count), span(rights, k * count, count))
+        _pass_row(a, p.loop_rows[k], span(lefts, k * count, count), span(rights, k * count, count))
     for i in range(n):
-        joining, left = p.joinings[i], span(lefts, i * count, count)
-        f[i] = joining.load - joining.stiffness * inner(left, steps)
+        loop, left = p.loop_rows[i], span(lefts, i * count, count)
+        f[i] = loop.load - loop.stiffness * inner(left, steps)
         for j in range(n):
-            A[i * n + j] = joining.stiffness * inner(left, span(rights, j * count, count))
+            A[i * n + j] = loop.stiffness * inner(left, span(rights, j * count, count))
         A[i * n + i] += 1.0
     dense.factor(A, n)
     dense.solve(A, f)
@@ -55,11 +55,11 @@ def add_joinings(s: LowRank) -> None:
     added = span(lefts, 0, count)
     clear(added)
     for k in range(n):
-        joining = p.joinings[k]
+        loop = p.loop_rows[k]
         add_scaled(added, span(rights, k * count, count), f[k])
-        if joining.pair < 0:
-            row = p.joint_rows[joining.row]
-            row.load = select(joining.stiffness != 0.0, f[k], row.load)
+        if loop.pair < 0:
+            row = p.joint_rows[loop.row]
+            row.load = select(loop.stiffness != 0.0, f[k], row.load)
     for i in range(count):
         pivot = a.pivots[first + i]
         steps[i] += added[i]
@@ -67,15 +67,15 @@ def add_joinings(s: LowRank) -> None:
 
 
 @kernel
-def _pass_row(a: Articulated, joining: Joining, left: Array[Real], right: Array[Real]) -> None:
+def _pass_row(a: Articulated, loop: LoopRow, left: Array[Real], right: Array[Real]) -> None:
     """Set how a row's J x follows from the steps, and the steps that its unit impulse gives."""
     p = a.problem
-    if joining.pair >= 0:
-        pair = p.pairs[joining.pair]
-        _pass_inwards(a, pair.dof2, 0.0, joining.wrench, left, right)
-        _pass_inwards(a, pair.dof1, 0.0, reaction(pair, joining.wrench), left, right)
+    if loop.pair >= 0:
+        pair = p.pairs[loop.pair]
+        _pass_inwards(a, pair.dof2, 0.0, loop.wrench, left, right)
+        _pass_inwards(a, pair.dof1, 0.0, reaction(pair, loop.wrench), left, right)
     else:
-        row = p.joint_rows[joining.row]
+        row = p.joint_rows[loop.row]
         _pass_inwards(a, row.dof, row.coefficient, REST, left, right)
         for entry in span(p.entries, row.first_other, row.others):
             _pass_inwards(a, entry.dof, entry.coefficient, REST, left, right)

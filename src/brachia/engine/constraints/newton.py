@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 
-from brachia.engine.constraints.joinings import are_too_many
+from brachia.engine.constraints.loop_rows import are_too_many
 from brachia.engine.constraints.problem import Problem
 from brachia.engine.constraints.projection import residual_of
 from brachia.kernel import Real, any_lane, formula, run_all, select, span, stage, value_of

@@ -142,7 +142,7 @@ class Pair(Record):
     best_twist: Spatial
 
 
-class Joining(Record):
+class LoopRow(Record):
     """A stiff row without friction between moving links, or on several dofs; see `low_rank`."""
 
     pair: int  # -1 for a row on the joints
@@ -173,9 +173,9 @@ class Problem(Record):
     body_growth: Growth
     pair_growth: Growth
 
-    joinings: Array[Joining]  # the first items of a pool too
-    joining_pool: Array[Joining]
-    joining_growth: Growth
+    loop_rows: Array[LoopRow]  # the first items of a pool too
+    loop_pool: Array[LoopRow]
+    loop_growth: Growth
 
     solving: Real  # 1 in the worlds to solve
     tolerance: Real

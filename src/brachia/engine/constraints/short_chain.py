@@ -1,7 +1,7 @@
 """A Newton step of a short serial chain with no contact, whose rows only add to M's diagonal.
 
-For the few joints of an arm, an LDLᵀ factorisation that is unrolled for their number takes a third
-of the time of `articulated`.
+For the few joints of an arm, an LDLᵀ factorisation that is unrolled for their number takes under
+half the time of `articulated`.
 """
 
 from __future__ import annotations

@@ -12,7 +12,7 @@ import functools
 import math
 import operator
 
-from brachia.engine.constraints import joinings
+from brachia.engine.constraints import loop_rows
 from brachia.engine.constraints.partition import Island, Tree, is_present
 from brachia.engine.constraints.problem import (
     GEARED,
@@ -298,13 +298,13 @@ def solve(t: Tiling) -> None:
         tiles.factored = False
         return
     own.guessed, own.keeps_factor = lane(tiles.guessed, 0), tiles.keeps_factor
-    own.joinings = span(own.joining_pool, 0, 0)
+    own.loop_rows = span(own.loop_pool, 0, 0)
     _sum_joint_rows(t)
     joins_links = _sum_pairs(t)
     tiles.factored = own.keeps_factor or not t.is_tree
     if joins_links and not tiles.factored:
-        tiles.factored = _list_joinings(t)
-    tiles.factored = tiles.factored or len(own.joinings) > joinings.MOST
+        tiles.factored = _list_loop_rows(t)
+    tiles.factored = tiles.factored or len(own.loop_rows) > loop_rows.MOST
     run_all(t.joint_space if tiles.factored else t.articulated)
     steps = numbers(tiles.step, LANES * len(tiles.joint_rows))
     for row in own.joint_rows:
@@ -344,7 +344,7 @@ def _sum_joint_rows(t: Tiling) -> None:
         dof, J, force, stiffness = row.dof, row.coefficient, loads[row.slot], stiffnesses[row.slot]
         row.load, row.stiffness = force, stiffness
         if row.others and stiffness != 0.0:
-            joinings.append(own, -1, i, REST, stiffness, force)
+            loop_rows.append(own, -1, i, REST, stiffness, force)
         elif row.others:
             push(own, row, force, load)
         else:
@@ -372,7 +372,7 @@ def _sum_pairs(t: Tiling) -> bool:
 
 
 @kernel
-def _list_joinings(t: Tiling) -> bool:
+def _list_loop_rows(t: Tiling) -> bool:
     """Those between links. Returns whether they are beyond `low_rank`."""
     own, tiles = t.island.problem, t.tiles
     for n in range(len(tiles.pairs)):
@@ -380,17 +380,17 @@ def _list_joinings(t: Tiling) -> bool:
         if not pair.acts:
             continue
         rubs, load = (
-            select(joinings.rubs(tiles, pair, tile), 1.0, 0.0),
-            joinings.load_of(pair, tile),
+            select(loop_rows.rubs(tiles, pair, tile), 1.0, 0.0),
+            loop_rows.load_of(pair, tile),
         )
         for m in range(LANES):
             index, stiffness = t.sources[LANES * n + m].own_pair, lane(tile.stiffness, m)
             if own.pairs[index].link1 == 0:
                 continue
-            if lane(rubs, m) != 0.0 or len(own.joinings) > joinings.MOST:
+            if lane(rubs, m) != 0.0 or len(own.loop_rows) > loop_rows.MOST:
                 return True
             if stiffness != 0.0:
-                joinings.append(own, index, 0, lane(tile.wrench, m), stiffness, lane(load, m))
+                loop_rows.append(own, index, 0, lane(tile.wrench, m), stiffness, lane(load, m))
     return False
 
 

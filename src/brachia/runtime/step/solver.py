@@ -10,8 +10,8 @@ from brachia.engine.constraints import (
     articulated,
     dense_step,
     islands,
-    joinings,
     joint_space,
+    loop_rows,
     low_rank,
     newton,
     newton_step,
@@ -62,7 +62,7 @@ def _empty_problem(width: int, joint_rows: int, dofs: int, gears: int) -> Instan
         **dict.fromkeys(_BY_DOF, dofs),
     )
     p.body_growth, p.pair_growth = growth(p, "body_pool"), growth(p, "pair_pool")
-    p.joining_growth = growth(p, "joining_pool")
+    p.loop_growth = growth(p, "loop_pool")
     return p
 
 
@@ -82,7 +82,7 @@ def on_lanes(space: Workspace, p: Instance) -> Program:
         return _with_derivatives(space, p)
     if not _solves_on_lanes(space):
         return Program([])
-    listing = [] if _is_short_chain(space.model) else [joinings.list_joinings(p)]
+    listing = [] if _is_short_chain(space.model) else [loop_rows.list_loop_rows(p)]
     _add_newton_step(p, *listing, _articulated(space, p))
     p.balanced = FREE not in space.model.tables.links["kind"]  # on legs it would save no step
     return Program([newton.solve_block(p)])
@@ -117,7 +117,7 @@ def _solves_on_lanes(space: Workspace) -> bool:
 def _articulates_first(space: Workspace) -> bool:
     """Whether a run of one world is likely to need the articulated-body algorithm."""
     rows = space.model.tables
-    return not (space.world.coupled or len(rows.couplings) > joinings.MOST or len(rows.closures))
+    return not (space.world.coupled or len(rows.couplings) > loop_rows.MOST or len(rows.closures))
 
 
 def _is_short_chain(model: Model) -> bool:
@@ -138,10 +138,10 @@ def _articulated(space: Workspace, p: Instance) -> Bound:
     parent, own = dofs["parent"], np.arange(len(dofs))
     children = np.bincount(parent[parent >= 0], minlength=len(dofs))
     tree, chain = np.cumsum(parent < 0), np.cumsum((parent < 0) | (parent != own - 1))
-    _, level, sizes = np.unique(tree * len(dofs) + dofs["depth"], False, True, True)
+    _, level = np.unique(tree * len(dofs) + dofs["depth"], return_inverse=True)
     pivots = table(articulated.Pivot, [{}] * len(dofs))
     pivots["chain"], pivots["next_chain"] = chain, chain[np.where(parent < 0, own, parent)]
-    pivots["level"], pivots["is_leaf"] = sizes[level], children == 0
+    pivots["level"], pivots["is_leaf"] = np.bincount(level)[level], children == 0
     pivots["branches"] = (children > 1) | (dofs["depth"] == 5)
     scratch = space.record(
         articulated.Articulated,
@@ -159,7 +159,7 @@ def _articulated(space: Workspace, p: Instance) -> Bound:
 def _low_rank(space: Workspace, scratch: Instance) -> Bound:
     own = space.record(low_rank.LowRank, articulated=scratch)
     own.growth = growth(own, "memory")
-    return low_rank.add_joinings(own)
+    return low_rank.add_loop_rows(own)
 
 
 def _with_derivatives(space: Workspace, p: Instance) -> Program:

@@ -1,4 +1,4 @@
-"""The rows that join dofs which are not each other's neighbours in the articulated-body pass."""
+"""The stiff rows that close a kinematic loop: those between moving links, or on several dofs."""
 
 from __future__ import annotations
 
@@ -34,16 +34,15 @@ def are_too_many(p: Problem) -> bool:
             count += select(row.stiffness != 0.0, 1.0, 0.0)
     for pair in p.pairs:
         for each in span(p.body_rows, pair.first, pair.count if pair.link1 else 0):
-            count += select(
-                rubs(p, pair, each), MOST + 1.0, select(each.stiffness != 0.0, 1.0, 0.0)
-            )
+            stiff = select(each.stiffness != 0.0, 1.0, 0.0)
+            count += select(rubs(p, pair, each), MOST + 1.0, stiff)
     return count > MOST
 
 
 @stage
-def list_joinings(p: Problem) -> None:
+def list_loop_rows(p: Problem) -> None:
     """Those of the `solving` worlds of an assembled block."""
-    p.joinings = span(p.joining_pool, 0, 0)
+    p.loop_rows = span(p.loop_pool, 0, 0)
     for i in range(len(p.joint_rows) if p.entry_count else 0):
         row = p.joint_rows[i]
         if row.others and any_lane(row.stiffness * p.solving != 0.0):
@@ -58,8 +57,8 @@ def list_joinings(p: Problem) -> None:
 @kernel
 def append(p: Problem, pair: int, row: int, wrench: Spatial, stiffness: Real, load: Real) -> None:
     """Add one to the problem's."""
-    count = len(p.joinings)
-    reserve(p.joining_pool, count + 1, p.joining_growth)
-    p.joinings, new = span(p.joining_pool, 0, count + 1), p.joining_pool[count]
+    count = len(p.loop_rows)
+    reserve(p.loop_pool, count + 1, p.loop_growth)
+    p.loop_rows, new = span(p.loop_pool, 0, count + 1), p.loop_pool[count]
     new.pair, new.row, new.wrench = pair, row, wrench
     new.stiffness, new.load = stiffness, select(stiffness != 0.0, load, 0.0)
