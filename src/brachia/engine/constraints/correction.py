@@ -10,12 +10,14 @@ from __future__ import annotations
 from typing import TypeVar
 
 from brachia.engine.arrays import clear
-from brachia.engine.constraints.problem import BOUNDED, EQUALITY, GEARED, Row
+from brachia.engine.constraints.problem import BOUNDED, EQUALITY, GEARED, Problem, Row
 from brachia.engine.constraints.records import Constraints
 from brachia.engine.constraints.step import needs_correction, solve
-from brachia.kernel import Array, Real, any_lane, formula, kernel, select, stage
+from brachia.engine.world import World
+from brachia.kernel import Array, Real, any_lane, formula, kernel, select, span, stage
 from brachia.kernel.functions import clip, maximum, minimum, unless
 from brachia.kernel.spatial import REST
+from brachia.model.tables import FREE
 
 AnyRow = TypeVar("AnyRow", bound=Row)
 
@@ -30,6 +32,7 @@ _CONFLICT = 0.05  # a row that gives way by this share of the fastest correction
 def correct_positions(c: Constraints) -> None:
     """Add to dq_move the least motion that removes the rows' errors at their recovery speeds."""
     w, p = c.world, c.problem
+    _pass_over_dry_friction(w, p)
     fastest = maximum(_begin(c, p.joint_rows), _begin(c, p.body_rows))
     chosen = (fastest > 0.0) & (c.attempt.needed != 0.0)
     p.frictional, p.guessed, p.iterations = False, 0.0, _ITERATIONS
@@ -61,6 +64,17 @@ def correct_positions(c: Constraints) -> None:
     scale = minimum(1.0, minimum(100.0 * fastest, 0.05 / w.h) / speed)
     for i in range(len(p.change)):
         w.dq_move[i] += select(chosen & (speed < 1e300), p.change[i] * scale, 0.0)
+
+
+@kernel
+def _pass_over_dry_friction(w: World, p: Problem) -> None:
+    """Its rows mostly come first. Those of a free joint stay, as they say how that is solved."""
+    first = 0
+    for row in p.joint_rows:
+        if row.kind != BOUNDED or w.links[w.dofs[row.dof].link].kind == FREE:
+            break
+        first += 1
+    p.joint_rows = span(p.joint_rows, first, len(p.joint_rows) - first)
 
 
 @formula
