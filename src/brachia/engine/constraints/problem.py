@@ -136,7 +136,7 @@ class Pair(Record):
     twist: Spatial
 
     acts: bool  # linearised, its rows put the wrench load - stiffness d_twist on link 2
-    stiffness: Mat6  # `tiling` sums these two as one run of numbers
+    stiffness: Mat6  # `tiled_step` sums these two as one run of numbers
     load: Spatial
     d_twist: Spatial
     best_twist: Spatial

@@ -19,6 +19,7 @@ from brachia.engine.constraints import (
     projection,
     short_chain,
     smoothing,
+    tiled_step,
     tiling,
 )
 from brachia.engine.constraints.problem import KINDS, Problem
@@ -104,7 +105,7 @@ def slow_stages(space: Workspace) -> list[tuple[Stage, int]]:
     if space.width == 1:
         own = [(each, 1) for each in linear] * _articulates_first(space)
         tiled = [(each, LANES) for each in (*passes, newton.solve)]
-        return [*own, (tiling.solve, 1), *tiled, (islands.solve_islands, 1)]
+        return [*own, (tiled_step.solve, 1), *tiled, (islands.solve_islands, 1)]
     stages = *linear, *passes, newton.solve_block
     return [(each, LANES) for each in stages] * _solves_on_lanes(space)
 
@@ -195,7 +196,7 @@ def _islands(space: Workspace, p: Instance, gearboxes: np.ndarray) -> Bound:
         t.articulated = Program([_articulated(solo, island.problem)])
     else:
         t.articulated = on_first_use(lambda: _articulated(solo, island.problem))
-    _add_newton_step(t.tiles, tiling.solve(t), before=[tiling.compare_modes(t.tiles)])
+    _add_newton_step(t.tiles, tiled_step.solve(t), before=[tiled_step.compare_modes(t.tiles)])
     group = space.record(islands.Islands, world=space.world, problem=p, solo=solo.world, tiling=t)
     group.newton = Program([newton.solve(t.tiles)])
     return islands.solve_islands(group)
