@@ -57,7 +57,7 @@ def as_number(what: str, given: Any, *, positive: bool = False, infinite: bool =
 
 
 def as_count(what: str, given: Any, least: int = 0) -> int:
-    """A whole number."""
+    """A whole number. An `int` is tried first, since the abstract class is slow to ask."""
     if not isinstance(given, int | numbers.Integral) or int(given) < least:
         raise InputError(f"{what} must be a whole number of at least {least}, not {given!r}")
     return int(given)

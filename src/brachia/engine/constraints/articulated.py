@@ -276,7 +276,7 @@ def gain_of(s: Articulated, i: int) -> Spatial:
 
 
 @formula
-def momentum_of(s: Articulated, i: int) -> Spatial:
+def response_of(s: Articulated, i: int) -> Spatial:
     """Likewise its U."""
     return _equation(s, i)[1].as_value(Spatial)
 

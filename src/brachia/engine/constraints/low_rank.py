@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from brachia.engine import dense
 from brachia.engine.arrays import add_scaled, clear, inner
-from brachia.engine.constraints.articulated import Articulated, free_twist, gain_of, momentum_of
+from brachia.engine.constraints.articulated import Articulated, free_twist, gain_of, response_of
 from brachia.engine.constraints.pairs import reaction
 from brachia.engine.constraints.problem import LoopRow
 from brachia.engine.world import put
@@ -96,7 +96,7 @@ def _pass_inwards(
         step = (force + dot(S, wrench)) / (a.pivots[i].inertia + p.diagonal[i])
         weight = force + dot(S, dual)
         left[i - first], right[i - first] = left[i - first] + weight, right[i - first] + step
-        wrench, dual = wrench - momentum_of(a, i) * step, dual - gain_of(a, i) * weight
+        wrench, dual = wrench - response_of(a, i) * step, dual - gain_of(a, i) * weight
         i, force = w.dofs[i].parent, 0.0 * force
     if i >= 0:  # a free joint's twists are orthonormal, so each is also its unit force's wrench
         S, at = w.dofs[i].S, i - w.dofs[i].depth - first

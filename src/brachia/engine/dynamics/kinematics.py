@@ -50,11 +50,10 @@ def _set_sines(w: World) -> None:
 @formula
 def _set_some_sines(w: World, first: int) -> None:
     links = [w.links[w.hinges[first + k]] for k in range(spare_lanes(w))]
-    sines, cosines = sincos(gathered([w.q[link.q] for link in links]))
-    for link, *each in zip(
-        links, shares(sines, len(links)), shares(cosines, len(links)), strict=True
-    ):
-        link.sin, link.cos = each
+    angles = gathered([w.q[link.q] for link in links])
+    sines, cosines = (shares(each, len(links)) for each in sincos(angles))
+    for link, sin, cos in zip(links, sines, cosines, strict=True):
+        link.sin, link.cos = sin, cos
 
 
 @kernel
@@ -115,14 +114,8 @@ def _shifts(w: World, dof: int) -> Spatial:
 @kernel
 def accelerate(w: World, ddq: Array[Real]) -> None:
     """Set A of every dof to the acceleration that ddq adds to the bias."""
-    accelerate_from(w, ddq, 0, len(w.dofs))
-
-
-@kernel
-def accelerate_from(w: World, ddq: Array[Real], first: int, end: int) -> None:
-    """The same for the dofs of some consecutive trees."""
     A = REST
-    for i in range(first, end):
+    for i in range(len(w.dofs)):
         dof = w.dofs[i]
         if dof.parent != i - 1:  # along a chain it stays in registers
             A = inherited(w, dof.parent)

@@ -116,11 +116,8 @@ def sense_frames(group: Sensors) -> None:
         if sensor.reference < 0:  # apart, so that each kind computes only what it reads
             report_motion(group, sensor, frame_pose(w, frame), frame_velocity(w, frame))
             continue
-        X_WF, V_F, other = (
-            frame_pose(w, frame),
-            frame_velocity(w, frame),
-            w.frames[sensor.reference],
-        )
+        other = w.frames[sensor.reference]
+        X_WF, V_F = frame_pose(w, frame), frame_velocity(w, frame)
         X_RF, V = seen_from(frame_pose(w, other), frame_velocity(w, other), X_WF, V_F)
         report_motion(group, sensor, X_RF, V)
 
